@@ -239,3 +239,19 @@ def test_any_module_trains_resumes_and_is_scored(tmp_path, data, command):
 def test_a_module_that_cannot_be_built_says_why(path, message):
     with pytest.raises(FrenetError, match=message):
         build_network(load_recipe("frenet-raw", [f"module.path={path}"]))
+
+
+@pytest.mark.parametrize("blocks", [(0, 1), (1, 1), (2, 1)])
+def test_new_blocks_start_by_doing_nothing(tmp_path, blocks):
+    start = tmp_path / "start.safetensors"
+    donor = tiny_network(encoder_blocks=blocks, bottleneck_blocks=1, decoder_blocks=blocks)
+    weights.save(donor, start)
+    network = tiny_network(encoder_blocks=(2, 3), bottleneck_blocks=2, decoder_blocks=(2, 2))
+    with pytest.raises(FrenetError, match="does not fit"):
+        load_start(network, load_recipe("frenet-raw", [f"weights='{start}'"]))
+    load_start(network, load_recipe("frenet-raw", [f"weights='{start}'", "new_blocks=true"]))
+    tiles = torch.rand(2, 4, donor.config.tile, donor.config.tile)
+    torch.testing.assert_close(network(tiles), donor(tiles))
+    with pytest.raises(FrenetError, match="does not fit"):
+        shallow = tiny_network(encoder_blocks=(2, 0), bottleneck_blocks=2, decoder_blocks=(2, 2))
+        load_start(shallow, load_recipe("frenet-raw", [f"weights='{start}'", "new_blocks=true"]))

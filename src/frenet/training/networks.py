@@ -13,6 +13,7 @@ from frenet import weights
 from frenet.atomic import atomic_path
 from frenet.errors import FrenetError
 from frenet.network import FrENet
+from frenet.network.unet import Stage
 from frenet.training.recipe import Baseline, Recipe
 
 _ENDS = ("intro", "ending")
@@ -27,7 +28,10 @@ def load_start(network: nn.Module, recipe: Recipe) -> None:
     if recipe.module is not None:
         _load_baseline(network, Path(recipe.weights).expanduser(), recipe.module)
         return
-    ours, theirs = network.state_dict(), weights.load(recipe.weights).state_dict()
+    start = weights.load(recipe.weights)
+    if recipe.new_blocks:
+        _deepen(start, network)
+    ours, theirs = network.state_dict(), start.state_dict()
     misfits = sorted(
         name
         for name in ours | theirs
@@ -49,6 +53,18 @@ def save_weights(network: nn.Module, path: Path, notes: dict[str, str], half: bo
     else:
         with atomic_path(path) as partial:
             save_model(network.half() if half else network, str(partial), notes)
+
+
+def _deepen(start: nn.Module, network: nn.Module) -> None:
+    """Give each stage of `start` as many blocks as the network's has, and leave its output as it is."""
+    stages = ([part for part in whole.modules() if isinstance(part, Stage)] for whole in (start, network))
+    for short, long in zip(*stages, strict=False):
+        # They go first, since a frequency skip carries the spectrum of a stage's last block.
+        for block in list(long)[: max(len(long) - len(short), 0)]:
+            for name, parameter in block.named_parameters():
+                if ".project." in name:
+                    nn.init.zeros_(parameter)
+            short.insert(0, block)
 
 
 def _load_baseline(network: nn.Module, path: Path, baseline: Baseline) -> None:

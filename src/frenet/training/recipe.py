@@ -13,7 +13,7 @@ LENGTHS = ("steps", "epochs", "minutes")
 
 # None of these changes what a step learns, so a run may be resumed with other values.
 _FREE_KEYS = {
-    *("weights", "new_ends", "accumulate", "precision", "checkpoint_minutes", "log_every"),
+    *("weights", "new_ends", "new_blocks", "accumulate", "precision", "checkpoint_minutes", "log_every"),
     *("validate", "validate_every", "data.root", "data.cache", "synthetic.photos"),
     *(f"schedule.{length}" for length in LENGTHS),
 }
@@ -119,6 +119,8 @@ class Recipe:
     """Weights to start from."""
     new_ends: bool = False
     """Whether the starting weights' first and last convolutions may have other shapes, and be left out."""
+    new_blocks: bool = False
+    """Whether the network may have more blocks than its starting weights. They start by doing nothing."""
     validate: str = ""
     validate_every: int = 0
     log_every: int = 50
