@@ -3,14 +3,18 @@
 import torch
 from torch import Tensor
 
+from frenet.fusion import fused
 
+
+@fused
 def decode_srgb(values: Tensor) -> Tensor:
     """IEC 61966-2-1, continued in a straight line below black."""
-    return torch.where(values > 0.04045, ((values.clamp(min=0) + 0.055) / 1.055) ** 2.4, values / 12.92)
+    return (((values.clamp(min=0) + 0.055) / 1.055) ** 2.4).where(values > 0.04045, values / 12.92)
 
 
+@fused
 def encode_srgb(light: Tensor) -> Tensor:
-    return torch.where(light > 0.0031308, 1.055 * light.clamp(min=0) ** (1 / 2.4) - 0.055, light * 12.92)
+    return (1.055 * light.clamp(min=0.003) ** (1 / 2.4) - 0.055).where(light > 0.0031308, light * 12.92)
 
 
 def sample_bayer(rgb: Tensor) -> Tensor:
