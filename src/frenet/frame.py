@@ -12,6 +12,9 @@ Planes = NDArray[np.float32]
 Counts = NDArray[Any]
 """Samples as a file stores them: 8- or 16-bit integers, or float32 from a floating-point file."""
 
+Window = tuple[int, int, int, int]
+"""Top, left, height and width, in stored pixels."""
+
 BAYER_ORDERS = ("RGGB", "GRBG", "GBRG", "BGGR")
 
 _STRIP_SAMPLES = 1 << 16  # the temporaries of one strip stay in the processor's cache

@@ -9,16 +9,13 @@ from typing import TYPE_CHECKING
 
 from frenet.errors import FrenetError
 from frenet.formats import Provenance
-from frenet.frame import Frame
+from frenet.frame import Frame, Window
 from frenet.progress import MEASURING_SHARE, Progress, stage
 from frenet.version import __version__
 
 if TYPE_CHECKING:
     from frenet.deblurrer import Deblurrer
     from frenet.guide import Blur
-
-Window = tuple[int, int, int, int]
-"""Top, left, height and width, in stored pixels."""
 
 NOT_A_PHOTO = "not a photo: its ending is not that of a RAW file or a picture"
 

@@ -19,11 +19,10 @@ def corners(offsets: Tensor, side: int) -> tuple[Tensor, Tensor]:
     return (whole[..., 0] * side + whole[..., 1]).long(), place - whole
 
 
-def splat(offsets: Tensor, weights: Tensor, side: int) -> Tensor:
-    """Spread B×M×2 (y, x) offsets bilinearly into B kernels, whose centre is at `side // 2`."""
-    index, rest = corners(offsets, side)
+def splat(index: Tensor, rest: Tensor, weights: Tensor, side: int) -> Tensor:
+    """Spread weights bilinearly into B kernels, at the `corners` of B×M offsets."""
     lower = weights * rest[..., 0]
-    kernels = offsets.new_zeros(len(offsets), side * side)
+    kernels = rest.new_zeros(len(rest), side * side)
     for step, row in ((0, weights - lower), (side, lower)):
         right = row * rest[..., 1]
         kernels.scatter_add_(1, index + step, row - right).scatter_add_(1, index + (step + 1), right)
@@ -84,7 +83,8 @@ class Shake:
         return int(self.offsets(places).abs().max()) + 1
 
     def kernels(self, places: Tensor, side: int | None = None) -> Tensor:
-        return splat(self.offsets(places), self.weights, side or 2 * self.reach(places) + 1)
+        side = side or 2 * self.reach(places) + 1
+        return splat(*corners(self.offsets(places), side), self.weights, side)
 
     def extents(self, places: Tensor) -> tuple[Tensor, Tensor]:
         """At each place, the blur's greatest width in pixels, and its direction in degrees anticlockwise."""

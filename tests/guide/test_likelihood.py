@@ -4,7 +4,8 @@ import torch
 from shaken_scenes import CENTRE, light, line
 
 from frenet.guide.likelihood import Likelihood, Outlook
-from frenet.guide.poses import Fit, pathlessness
+from frenet.guide.poses import Fit
+from frenet.guide.prior import pathlessness
 from frenet.shake import Shake
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.motion import draw_shake
@@ -35,26 +36,23 @@ def test_no_blur_beats_a_shake_in_a_sharp_photo():
     assert misfit(likelihood, Shake.still()) < misfit(likelihood, SHAKE) - 0.2
 
 
-@pytest.mark.parametrize("outlook", [Outlook(), Outlook(leakage=10, floor=0.01)])
+@pytest.mark.parametrize("outlook", [Outlook(), Outlook(floor=0.01, kept=0.5, stiffness=4, sparsity=0.9)])
 def test_the_written_derivative_is_the_misfits(outlook):
     likelihood, kernels = likelihood_of(SHAKE), line(9, 60).kernels(CENTRE.expand(4, 2), 21)
     scenes = likelihood.first_scenes(kernels)
     slopes = likelihood(kernels, scenes, outlook)[1]
     step = 1e-3 * slopes / slopes.norm(dim=(1, 2), keepdim=True)
     above, below = (likelihood(kernels + sign * step, scenes, outlook)[0] for sign in (1, -1))
-    assert torch.allclose((above - below) / 2, (slopes * step).sum((1, 2)), rtol=0.06)
+    assert torch.allclose((above - below) / 2, (slopes * step).sum((1, 2)), rtol=0.02)
 
 
 def test_the_path_priors_derivatives_and_its_taste():
-    generator = torch.Generator().manual_seed(0)
-    poses = (3 * torch.randn(60, 3, generator=generator)).requires_grad_()
-    weights = torch.rand(60, generator=generator).softmax(0).requires_grad_()
-    with torch.no_grad():
-        haze, by_weight, by_pose = pathlessness(poses, weights)
-        step = 1e-2 * by_pose.sign()
-        moved = pathlessness(poses + step, weights)[0] - pathlessness(poses - step, weights)[0]
-        shift = 1e-4 * by_weight.sign()
-        weighed = pathlessness(poses, weights + shift)[0] - pathlessness(poses, weights - shift)[0]
-    assert float(moved / 2) == pytest.approx(float(weights.detach() @ (by_pose * step).sum(1)), rel=0.03)
-    assert float(weighed / 2) == pytest.approx(float(by_weight @ shift), rel=0.03)
-    assert pathlessness(SHAKE.poses, SHAKE.weights)[0] < haze / 2
+    rng = np.random.default_rng(0)
+    poses, weights = 3 * rng.standard_normal((60, 3), np.float32), rng.dirichlet([9] * 60).astype(np.float32)
+    haze, by_weight, by_pose = pathlessness(poses, weights)
+    step, shift = 1e-2 * np.sign(by_pose), 1e-4 * np.sign(by_weight)
+    moved = pathlessness(poses + step, weights)[0] - pathlessness(poses - step, weights)[0]
+    weighed = pathlessness(poses, weights + shift)[0] - pathlessness(poses, weights - shift)[0]
+    assert moved / 2 == pytest.approx(weights @ (by_pose * step).sum(1), rel=0.03)
+    assert weighed / 2 == pytest.approx(by_weight @ shift, rel=0.03)
+    assert pathlessness(SHAKE.poses.numpy(), SHAKE.weights.numpy())[0] < haze / 2

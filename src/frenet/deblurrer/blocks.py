@@ -7,8 +7,9 @@ from itertools import pairwise, product
 import torch
 from torch import Tensor
 
-from frenet.guide.deconvolve import Window
+from frenet.frame import Window
 from frenet.guide.spectra import ramp
+from frenet.progress import Progress, stage
 
 _SHARED = 32
 """Sensor pixels that neighbouring blocks have in common."""
@@ -33,18 +34,15 @@ def in_blocks(
     window: Window,
     cell: int,
     longest: int,
-    restore: Callable[[Window, Callable[[float], None]], Tensor],
-    progress: Callable[[float], None],
+    restore: Callable[[Window, Progress], Tensor],
+    progress: Progress,
 ) -> Tensor:
     """The planes of an even window, from `restore(block, progress)`, which gives those of one block."""
     top, left, height, width = window
     blocks = list(product(_spans(top, height, longest), _spans(left, width, longest)))
     total = torch.empty(0)
     for index, (rows, columns) in enumerate(blocks):
-
-        def report(done: float, index: int = index) -> None:
-            progress((index + done) / len(blocks))
-
+        report = stage(progress, index / len(blocks), (index + 1) / len(blocks))
         planes = restore((rows[0], columns[0], rows[1], columns[1]), report).cpu()
         if len(blocks) == 1:
             return planes

@@ -11,9 +11,9 @@ from frenet.colour import decode_srgb, encode_srgb
 from frenet.deblurrer.blocks import in_blocks
 from frenet.engine import Engine, choose_device
 from frenet.errors import FrenetError
-from frenet.frame import Frame, Planes, RawFrame
+from frenet.frame import Frame, Planes, RawFrame, Window
 from frenet.guide import Blur, measure
-from frenet.guide.deconvolve import Layout, Window, cut, deconvolve
+from frenet.guide.deconvolve import Layout, cut, deconvolve
 from frenet.guide.encoding import NETWORK_PLANES, Encoding
 from frenet.guide.safeguard import safeguard
 from frenet.network import FrENet

@@ -2,18 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import torch
 from torch import Tensor
 
+from frenet.frame import Window
 from frenet.guide.encoding import Encoding
 from frenet.guide.spectra import ramp, taper
+from frenet.guide.threads import side_by_side
 from frenet.guide.wiener import wiener
 from frenet.shake import Shake, places_in
-
-Window = tuple[int, int, int, int]
-"""Top, left, height and width, in sensor pixels."""
 
 _SIDES = (96, 128, 160, 192, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536)
 """Sides at which the FFT is fast."""
@@ -107,18 +107,18 @@ def deconvolve(
     for row in shares:  # The outermost regions have no neighbour to share with.
         row[0][: layout.blend] = row[-1][-layout.blend :] = 1
 
-    results = light.new_zeros(len(light), *spans), light.new_zeros(1, *spans)
-    batch = max(1, (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH) // side**2)
-    for first in range(0, len(starts), batch):
-        some = starts[first : first + batch]
+    def filtered(some: slice) -> tuple[Tensor, Tensor]:
         regions, beyond, full = (
-            torch.stack([whole[..., y : y + side, x : x + side] for y, x in some])
+            torch.stack([whole[..., y : y + side, x : x + side] for y, x in starts[some]])
             for whole in (light, outside, clipped)
         )
-        both = wiener(
-            _levelled(regions, fade), kernels[first : first + batch], beyond, full, encoding.cell == 2
-        )
-        for index, (y, x) in enumerate(some):
+        return wiener(_levelled(regions, fade), kernels[some], beyond, full, encoding.cell == 2)
+
+    batch = max(1, (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH) // side**2)
+    batches = [slice(first, first + batch) for first in range(0, len(starts), batch)]
+    results = light.new_zeros(len(light), *spans), light.new_zeros(1, *spans)
+    for some, both in zip(batches, side_by_side([partial(filtered, some) for some in batches]), strict=True):
+        for index, (y, x) in enumerate(starts[some]):
             weight = shares[0][y // step][:, None] * shares[1][x // step]
             for total, result in zip(results, both, strict=True):
                 total[:, y : y + kept, x : x + kept].addcmul_(

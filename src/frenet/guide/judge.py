@@ -1,18 +1,18 @@
 """Whether the shake that was found is real. A deconvolution ruins a sharp photo, so doubt leaves it alone."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 
 from frenet.errors import FrenetError
 from frenet.guide.blur import Blur, Verdict
+from frenet.guide.descents import POINTLIKE
 from frenet.guide.encoding import Encoding
 from frenet.guide.poses import Fit
 from frenet.guide.regions import Pyramid
-from frenet.guide.search import POINTLIKE, implausibility, search
+from frenet.guide.search import implausibility, search
 from frenet.guide.spectra import taper
 from frenet.guide.wiener import wiener
+from frenet.progress import Progress
 from frenet.shake import Shake
 
 LONGEST_BLUR = 400
@@ -29,7 +29,7 @@ def _ringing(fit: Fit) -> float:
     seen = fit.likelihood.regions[:, :-1, :-1]
     fade, nowhere = taper(fit.likelihood.shape, 24, seen.device), torch.zeros_like(seen, dtype=torch.bool)
     faded = seen.mean((1, 2), keepdim=True).lerp(seen, fade)
-    restored = wiener(faded[:, None], fit.kernels(), nowhere, nowhere, bayer=False)[0][:, 0]
+    restored = wiener(faded[:, None], fit.kernels().to(seen.device), nowhere, nowhere, bayer=False)[0][:, 0]
     below, change = (
         (fade * part).square().mean((1, 2)) for part in (restored.clamp(max=0), restored - faded)
     )
@@ -38,7 +38,7 @@ def _ringing(fit: Fit) -> float:
 
 def _steady(fit: Fit, softness: float) -> Tensor:
     """Each region's misfit with no shake, through a lens of this Gaussian softness."""
-    taps = torch.arange(-round(3 * softness), round(3 * softness) + 1.0, device=fit.places.device)
+    taps = torch.arange(-round(3 * softness), round(3 * softness) + 1.0)
     poses = torch.cartesian_prod(taps, taps, taps.new_zeros(1))
     lens = Shake(poses, (poses.square().sum(1) / (-2 * softness**2)).softmax(0))
     return Fit(fit.likelihood, fit.places, lens, rolls=False).settle(4)
@@ -67,7 +67,7 @@ def measure(
     device: torch.device,
     blur_size: float | None = None,
     force: bool = False,
-    progress: Callable[[float], None] = lambda done: None,
+    progress: Progress = lambda done: None,
 ) -> Blur:
     """The blur in a frame's planes. Giving its size, like `force`, says that the frame is to be corrected."""
     if blur_size is not None and not 1 <= blur_size <= LONGEST_BLUR:
@@ -91,4 +91,4 @@ def measure(
     confidence = evidence**2 / (evidence**2 + _ENOUGH**2)
     if verdict == "sharp":
         return Blur(verdict, 0.0, 0.0, confidence, Shake.still(), size, trust)
-    return Blur(verdict, length, direction, confidence, fit.shake.scaled(2**level).to("cpu"), size, trust)
+    return Blur(verdict, length, direction, confidence, fit.shake.scaled(2**level), size, trust)

@@ -6,11 +6,13 @@ descents the faint ones are replaced, so the cloud can grow a tail or a branch t
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from frenet.guide.likelihood import Likelihood, Outlook
+from frenet.guide.prior import Array, pathlessness
 from frenet.shake import Shake, corners, motion_basis, splat
 
 _POSES = 192
@@ -18,49 +20,30 @@ _FRESH = 28
 """Poses that each descent tries anew."""
 _WIDEST_LENS = 1.5
 """The largest perspective: 18 mm on full frame."""
-_RATES = (0.25, 0.25, 0.5, 0.3, 0.03)
+_RATES = np.array([0.25, 0.25, 0.5, 0.3, 0.03], np.float32)
 """A step's size in shift down, shift across, roll, log weight and perspective."""
-_HAZE, _FAT, _STRAY, _ROLL = 0.12, 0.12, 0.15, 0.01
-"""The weights of the prior, in the misfit's units."""
+_ROLL = 0.01
+"""The cost of a pixel of roll, in the misfit's units."""
 EXACT = Outlook()
 
 
-def _sample(fields: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
-    """B×S×S fields at B×M×2 offsets: the bilinear values, and their slopes."""
-    side = fields.shape[-1]
-    index, rest = corners(offsets, side)
-    a, b, c, d = (fields.flatten(1).gather(1, index + step) for step in (0, 1, side, side + 1))
-    upper, lower = a.lerp(b, rest[..., 1]), c.lerp(d, rest[..., 1])
-    return upper.lerp(lower, rest[..., 0]), torch.stack(
-        [lower - upper, (b - a).lerp(d - c, rest[..., 0])], -1
-    )
+def _sample(fields: Tensor, index: Tensor, rest: Tensor) -> tuple[Array, Array]:
+    """B×S×S fields at the `corners` of B×M offsets: the bilinear values, and their slopes."""
+    side, (down, across) = fields.shape[-1], np.moveaxis(rest.numpy(), -1, 0)
+    first = index.numpy() + side**2 * np.arange(len(fields))[:, None]
+    a, b, c, d = (fields.numpy().take(first + step) for step in (0, 1, side, side + 1))
+    top, bottom = b - a, d - c
+    upper, lower = a + top * across, c + bottom * across
+    return upper + (lower - upper) * down, np.stack([lower - upper, top + (bottom - top) * down], -1)
 
 
-def pathlessness(poses: Tensor, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """A cost on being unlike a thin path, with its derivatives by weight and, per unit weight, by pose.
-
-    Haze is a low density of poses. Fat is density that grows faster with the radius than a line's does.
-    Strays are clumps with little light around them.
-    """
-    axes = poses.new_tensor([1, 1, 0.6])
-    points = poses * axes
-    apart = torch.cdist(points, points).square_().mul_(-0.5)
-    near, far = apart.clamp(min=-30).exp_(), apart.div_(9).clamp_(min=-30).exp_()
-    density, around = near @ weights + 1e-3, far @ weights + 1e-3
-    fat = (around / density).log() - 0.9
-    cost = (
-        _HAZE * (1 + 0.03 / density).log()
-        + _FAT * fat.clamp(min=0)
-        + _STRAY * (1 + (0.05 / around) ** 2).log()
-    )
-    by_around = (_FAT * (fat > 0) - 2 * _STRAY / (1 + (around / 0.05) ** 2)) / around
-    by_density = -(_HAZE * 0.03 / (density + 0.03) + _FAT * (fat > 0)) / density
-    by_weight = cost + near @ (weights * by_density) + far @ (weights * by_around)
-    ties = near.mul_(by_density[:, None] + by_density).addcmul_(
-        far, by_around[:, None] + by_around, value=1 / 9
-    )
-    ties *= weights
-    return cost @ weights, by_weight, (ties @ points - ties.sum(1, True) * points) * axes
+def _with_roll_in_step(poses: Array, weights: Array, by_roll: Array) -> Array:
+    """Roll mostly follows pitch and yaw along the path, which poses find sooner together than alone."""
+    centred = poses - weights @ poses
+    pan, roll = centred[:, :2], centred[:, 2]
+    by_roll = by_roll + _ROLL * roll / np.sqrt(weights @ roll**2 + 0.1)
+    moments = (pan.T * weights) @ pan + 0.3 * np.eye(2, dtype=np.float32)
+    return by_roll + 3 * pan @ np.linalg.solve(moments, (weights * by_roll) @ pan)
 
 
 class Fit:
@@ -70,6 +53,8 @@ class Fit:
         self, likelihood: Likelihood, places: Tensor, shake: Shake, rolls: bool, seed: int = 0
     ) -> None:
         self.likelihood, self.places, self.shake, self.rolls = likelihood, places, shake, rolls
+        self._basis = motion_basis(places, 0).numpy()
+        self._stretch = motion_basis(places, 1).numpy() - self._basis
         self._generator = torch.Generator().manual_seed(seed)
         self._scenes = likelihood.first_scenes(self.kernels())
         self.misfits = self.settle(4)
@@ -85,7 +70,9 @@ class Fit:
 
     @property
     def cost(self) -> float:
-        return float(self.misfits.mean() + pathlessness(self.shake.poses, self.shake.weights)[0])
+        return (
+            float(self.misfits.mean()) + pathlessness(self.shake.poses.numpy(), self.shake.weights.numpy())[0]
+        )
 
     def kernels(self) -> Tensor:
         """Each region's, with room to grow."""
@@ -105,62 +92,63 @@ class Fit:
 
     def _renewed(self, slopes: Tensor) -> Shake:
         """Split the heavy poses, drop the faint ones, and add new ones where the misfit falls fastest."""
-        shake, device = self.shake, slopes.device
+        shake = self.shake
         odds = shake.weights**0.7
 
         def draw(count: int) -> Tensor:
-            marks = (torch.arange(count, device=device) + 0.5) * (odds.sum() / count)
+            marks = (torch.arange(count) + 0.5) * (odds.sum() / count)
             return torch.searchsorted(odds.cumsum(0), marks).clamp(max=len(odds) - 1)
 
         def jitter(count: int) -> Tensor:
-            return (torch.randn(count, 3, generator=self._generator) * torch.tensor([1, 1, self.rolls])).to(
-                device
-            )
+            return torch.randn(count, 3, generator=self._generator) * torch.tensor([1, 1, self.rolls])
 
         kept = draw(_POSES - _FRESH)
         poses, weights = shake.poses[kept] + 0.25 * jitter(len(kept)), (shake.weights / odds)[kept]
         spread = slopes.new_tensor([1, 1, 2, slopes.shape[-1] / 8]).repeat(2 * _FRESH)[:, None]
         tries = shake.poses[draw(8 * _FRESH)] + spread * jitter(8 * _FRESH)
-        best = (
-            _sample(slopes, tries @ motion_basis(self.places, shake.perspective))[0].sum(0).argsort()[:_FRESH]
-        )
+        offsets = tries @ motion_basis(self.places, shake.perspective)
+        best = _sample(slopes, *corners(offsets, slopes.shape[-1]))[0].sum(0).argsort()[:_FRESH]
         weights = torch.cat([weights / weights.sum(), weights.new_full((_FRESH,), 0.03 / _FRESH)])
         return replace(shake, poses=torch.cat([poses, tries[best]]), weights=weights)
 
+    def _gradient(self, state: Array, weights: Array, side: int, thinning: float, outlook: Outlook) -> Array:
+        """By each value of the state, per unit weight. At these sizes NumPy is several times quicker."""
+        poses, places = state[:, :3], self.places.numpy()
+        basis = self._basis + state[0, 4] * self._stretch
+        cells = corners(torch.from_numpy(poses @ basis), side)
+        value, force = _sample(self._slopes(splat(*cells, torch.from_numpy(weights), side), outlook), *cells)
+        _, by_weight, by_pose = pathlessness(poses, weights)
+        gradient, by_weight = np.empty_like(state), value.mean(0) + thinning * by_weight
+        gradient[:, :3] = (force @ basis.mT).mean(0) + thinning * by_pose
+        gradient[:, 2] = _with_roll_in_step(poses, weights, gradient[:, 2])
+        gradient[:, 3] = by_weight - by_weight @ weights
+        gradient[:, 4] = np.vdot((poses.T * weights) @ force, self._stretch) / len(places)
+        return gradient
+
+    @np.errstate(all="ignore")  # A descent that is not finite is dropped.
     def descend(self, pace: float, thinning: float, outlook: Outlook = EXACT, steps: int = 12) -> None:
-        places, kernels = self.places, self.kernels()
+        kernels = self.kernels()
         shake = self._renewed(self._slopes(kernels, outlook))
         # A row a pose: its three angles, its log weight, and a copy of the perspective.
-        state = torch.column_stack(
-            [shake.poses, shake.weights.log(), torch.full_like(shake.weights, shake.perspective)]
-        )
-        rates = pace * state.new_tensor(_RATES) * state.new_tensor([1, 1, self.rolls, 1, self.rolls])
-        drift, spread = torch.zeros_like(state), torch.zeros_like(state[:1])
+        lens = torch.full_like(shake.weights, shake.perspective)
+        state = torch.column_stack([shake.poses, shake.weights.log(), lens]).numpy()
+        rates = pace * _RATES * np.array([1, 1, self.rolls, 1, self.rolls], np.float32)
+        drift, scale = np.zeros_like(state), np.zeros_like(state[0])
         for step in range(steps):
-            poses, weights, basis = state[:, :3], state[:, 3].softmax(0), motion_basis(places, state[0, 4])
-            offsets = poses @ basis
-            value, force = _sample(self._slopes(splat(offsets, weights, kernels.shape[-1]), outlook), offsets)
-            _, by_weight, by_pose = pathlessness(poses, weights)
-            by_weight = value.mean(0) + thinning * by_weight
-            by_pose = (force @ basis.mT).mean(0) + thinning * by_pose
-            roll = poses[:, 2] - weights @ poses[:, 2]
-            by_pose[:, 2] += _ROLL * roll * (weights @ roll.square() + 0.1).rsqrt()
-            # Roll mostly follows pitch and yaw along the path, which poses find sooner together than alone.
-            pan = poses[:, :2] - weights @ poses[:, :2]
-            moments = (pan.T * weights) @ pan + 0.3 * torch.eye(2, device=pan.device)
-            adjugate = moments.trace() * torch.eye(2, device=pan.device) - moments
-            by_pose[:, 2] += (
-                3 * pan @ adjugate @ (pan.T @ (weights * by_pose[:, 2])) / (moments[0] @ adjugate[0])
-            )
-            by_lens = ((force @ places[:, :, None])[..., 0] * (places @ poses[:, :2].T)).mean(0) @ weights
-            gradient = torch.column_stack(
-                [by_pose, by_weight - by_weight @ weights, by_lens.expand_as(weights)]
-            )
+            weights = _softmax(state[:, 3])
+            gradient = self._gradient(state, weights, kernels.shape[-1], thinning, outlook)
             # Adam, with one scale for all poses, so that those already in place stay there.
-            drift.lerp_(gradient, 0.3)
-            spread.lerp_(weights[None] @ gradient.square(), max(0.1, 1 / (step + 1)))
-            state -= rates * min(1, 2 * (1 - step / steps)) * (drift / (spread.sqrt() + 1e-12)).clamp(-2, 2)
-            state[:, 4].clamp_(0, _WIDEST_LENS)
-        weights = state[:, 3].softmax(0)
-        if (keep := weights > 1e-4).any() and state.isfinite().all():
-            self.shake = Shake(state[keep, :3], weights[keep], float(state[0, 4])).centred()
+            drift += 0.3 * (gradient - drift)
+            scale += max(0.1, 1 / (step + 1)) * (weights @ gradient**2 - scale)
+            state -= rates * min(1, 2 * (1 - step / steps)) * (drift / (np.sqrt(scale) + 1e-12)).clip(-2, 2)
+            if not np.isfinite(state).all():
+                return
+            state[:, 4] = state[:, 4].clip(0, _WIDEST_LENS)
+        weights = _softmax(state[:, 3])
+        poses, shares = (torch.from_numpy(part[weights > 1e-4]) for part in (state[:, :3], weights))
+        self.shake = Shake(poses, shares, float(state[0, 4])).centred()
+
+
+def _softmax(values: Array) -> Array:
+    odds = np.exp(values - values.max())
+    return odds / odds.sum()

@@ -108,4 +108,4 @@ class Pyramid:
             [self._cut(level, y, x, sides[0] + 1, sides[1] + 1) for y, x in starts[chosen].tolist()]
         )
         notched = level == 0 and self.encoding.kind == "bayer"
-        return Likelihood(both[:, 0], both[:, 1], level, notched), places[chosen].to(self.device)
+        return Likelihood(both[:, 0], both[:, 1], level, notched), places[chosen]

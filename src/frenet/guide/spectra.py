@@ -20,7 +20,7 @@ def gradient_power(shape: tuple[int, int], device: torch.device) -> Tensor:
 
 
 def power(spectra: Tensor) -> Tensor:
-    return torch.addcmul(spectra.real.square(), spectra.imag, spectra.imag)
+    return spectra.real.square() + spectra.imag.square()
 
 
 def ramp(length: int, rise: float, device: torch.device) -> Tensor:

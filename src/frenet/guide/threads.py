@@ -16,7 +16,9 @@ def _one_thread() -> None:
     torch.set_num_threads(1)
 
 
-def side_by_side(jobs: Sequence[Callable[[], Result]], progress: Progress) -> list[Result]:
+def side_by_side(
+    jobs: Sequence[Callable[[], Result]], progress: Progress = lambda done: None
+) -> list[Result]:
     """The jobs' results in order. If `progress` raises, jobs that have not begun never do."""
     threads, results = torch.get_num_threads(), []
     progress(0)

@@ -8,6 +8,7 @@ with no demosaicing.
 import torch
 from torch import Tensor
 
+from frenet.fusion import fused
 from frenet.guide.spectra import gradient_power, power
 from frenet.shake import transfer
 
@@ -39,30 +40,63 @@ def _noise_ratio(seen: Tensor, expected: Tensor, roughness: Tensor) -> Tensor:
     return (noise / signal.clamp(min=1e-12)).clamp(0, 3)[:, None, None]
 
 
+@fused
+def _scaled(spectra: Tensor, gain: Tensor) -> Tensor:
+    return spectra * gain
+
+
+@fused
+def _fill_step(
+    before: Tensor, ahead: Tensor, strain: Tensor, free: Tensor, lowest: Tensor, momentum: Tensor
+) -> tuple[Tensor, Tensor]:
+    after = (ahead - strain * free).clamp(min=lowest)
+    return after, after + (after - before) * momentum
+
+
 def _fill(regions: Tensor, outside: Tensor, clipped: Tensor, stiffness: Tensor) -> Tensor:
     """The likeliest values for what the sensor missed, by accelerated projected descent.
 
     Pixels beyond the frame are free, and clipped ones may only rise. Left as they are, both would ring.
     """
     lowest, free = regions.masked_fill(outside, -torch.inf), (outside | clipped).float()
-    ahead = regions
-    for index in range(_FILL_ROUNDS):
-        strain = torch.fft.irfft2(torch.fft.rfft2(ahead).mul_(stiffness))
-        regions, before = torch.addcmul(ahead, strain, free, value=-1).clamp_(min=lowest), regions
-        ahead = before.lerp(regions, 1 + index / (index + 3))
+    ahead, rounds = regions, torch.arange(_FILL_ROUNDS, device=regions.device)
+    for momentum in rounds / (rounds + 3):
+        strain = torch.fft.irfft2(_scaled(torch.fft.rfft2(ahead), stiffness))
+        regions, ahead = _fill_step(regions, ahead, strain, free, lowest, momentum)
     return regions
 
 
+@fused
+def _covariances(blur: Tensor, scene: Tensor) -> tuple[Tensor, Tensor]:
+    """For a blurred spectrum: its covariance with the sharp one, and its variance."""
+    return blur.conj() * scene, power(blur) * scene
+
+
+@fused
+def _filter(seen: Tensor, cross: Tensor, own: Tensor, penalty: Tensor) -> Tensor:
+    return seen * cross * (1 / (own + penalty))
+
+
+@fused
 def _filter_mosaic(
-    seen: Tensor, cross: tuple[Tensor, Tensor], own: Tensor, shared: Tensor, penalty: Tensor
-) -> Tensor:
+    seen: Tensor,
+    other: Tensor,
+    cross: Tensor,
+    shared_cross: Tensor,
+    own: Tensor,
+    twin: Tensor,
+    shared: Tensor,
+    *penalties: Tensor,
+) -> list[Tensor]:
     """Red less blue rides on two frequencies at once, which ties each to its twin in a 2×2 system."""
-    variance, other = own + penalty, _moved(seen, True, True)
-    twin = _moved(variance, True, True)
-    scale = (variance * twin).addcmul_(shared, variance + twin).reciprocal_()
-    both = (seen * (twin * scale)).addcmul_(other, variance * scale)
-    alone = (seen * ((twin + shared) * scale)).addcmul_(other, shared * scale, value=-1)
-    return torch.fft.irfft2(alone.mul_(cross[0]).addcmul_(cross[1], both))[:, None]
+    results = []
+    for penalty in penalties:
+        first, second = own + penalty, twin + penalty
+        alone, both = seen * (second + shared) - other * shared, seen * second + other * first
+        results.append(
+            (alone * cross + both * shared_cross) * (1 / (first * second + shared * (first + second)))
+        )
+    return results
 
 
 def wiener(
@@ -75,9 +109,7 @@ def wiener(
     """
     shape = regions.shape[-2], regions.shape[-1]
     roughness = gradient_power(shape, regions.device)
-    scene, blur = (roughness + 1e-5).reciprocal(), transfer(kernels, shape)
-    # For a blurred spectrum: its covariance with the sharp one, and its variance.
-    cross, own = blur.conj() * scene, power(blur).mul_(scene)
+    cross, own = _covariances(transfer(kernels, shape), (roughness + 1e-5).reciprocal())
     if bayer:
         shared_cross, shared = (
             (_moved(t, True, False) + _moved(t, False, True)) * _COLOUR for t in (cross, own)
@@ -100,20 +132,24 @@ def wiener(
         return strength[0] * noise + strength[1]
 
     if bayer:
-        mild, strong = (
-            _filter_mosaic(seen, (cross, shared_cross), own, shared, penalty(s)) for s in (_MILD, _STRONG)
+        other, twin, penalties = (
+            _moved(seen, True, True),
+            _moved(own, True, True),
+            map(penalty, (_MILD, _STRONG)),
         )
-        return mild, strong
-    inverse = cross * (own + penalty(_PICTURE)).reciprocal_()
-    root = torch.fft.irfft2(torch.fft.rfft2(filled.clamp(min=0).add_(_TOE).sqrt_()).mul_(inverse))
-    mild, second = (
-        torch.fft.irfft2(seen.mul_(inverse))[:, None],
-        root.clamp_(min=0).square_().sub_(_TOE)[:, None],
-    )
+        both = torch.fft.irfft2(
+            _filter_mosaic(seen, other, cross, shared_cross, own, twin, shared, *penalties)
+        )
+        return both[0, :, None], both[1, :, None]
+
+    def filtered(spectra: Tensor, strength: tuple[float, float]) -> Tensor:
+        return torch.fft.irfft2(_filter(spectra, cross, own, penalty(strength)))
+
+    mild = filtered(seen, _PICTURE)
+    root = filtered(torch.fft.rfft2(filled.clamp(min=0).add_(_TOE).sqrt_()), _PICTURE)
+    second = root.clamp_(min=0).square_().sub_(_TOE)
     if not coloured:
-        return mild, second
-    gentle = cross.mul_((own + penalty(_TINT)).reciprocal_())[:, None]
-    tint = torch.fft.irfft2(torch.fft.rfft2(regions[:, ::2] - main[:, None]).mul_(gentle))
-    tint = torch.stack([tint[:, 0], -tint.mean(1), tint[:, 1]], dim=1)
-    second += tint[:, 1:2]
-    return tint.add_(mild), second
+        return mild[:, None], second[:, None]
+    red, blue = (filtered(torch.fft.rfft2(regions[:, plane] - main), _TINT) for plane in (0, 2))
+    green = (red + blue).mul_(-0.5)
+    return torch.stack([red, green, blue], dim=1).add_(mild[:, None]), second.add_(green)[:, None]

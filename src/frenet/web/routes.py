@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from frenet.errors import FrenetError
-from frenet.restorer import Window
+from frenet.frame import Window
 from frenet.web import pictures
 from frenet.web.photo import Photo
 from frenet.web.studio import Studio
