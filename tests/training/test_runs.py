@@ -252,6 +252,16 @@ def test_new_blocks_start_by_doing_nothing(tmp_path, blocks):
     load_start(network, load_recipe("frenet-raw", [f"weights='{start}'", "new_blocks=true"]))
     tiles = torch.rand(2, 4, donor.config.tile, donor.config.tile)
     torch.testing.assert_close(network(tiles), donor(tiles))
-    with pytest.raises(FrenetError, match="does not fit"):
-        shallow = tiny_network(encoder_blocks=(2, 0), bottleneck_blocks=2, decoder_blocks=(2, 2))
-        load_start(shallow, load_recipe("frenet-raw", [f"weights='{start}'", "new_blocks=true"]))
+    weights.save(network, deep := tmp_path / "deep.safetensors")
+    shallow = type(donor)(donor.config)
+    load_start(shallow, load_recipe("frenet-raw", [f"weights='{deep}'", "new_blocks=true"]))
+    assert shallow(tiles).equal(donor(tiles))
+
+
+@pytest.mark.parametrize("recipe", ["raw", "rgb", "raw-deep", "rgb-deep"])
+def test_the_shipped_recipes_start_from_the_shipped_weights(recipe):
+    loaded = load_recipe(recipe, [f"weights='{recipe[:3]}'"])
+    network, shipped = build_network(loaded), weights.load(recipe[:3])
+    load_start(network, loaded)
+    assert network.ending.weight.equal(shipped.ending.weight)
+    assert (network.config == shipped.config) == recipe.endswith("deep")

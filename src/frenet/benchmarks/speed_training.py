@@ -1,15 +1,20 @@
 """A training step: plain, tuned, and tuned with its samples made as it goes."""
 
+import json
+import sys
 from collections.abc import Callable, Iterator
 from itertools import count
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 from frenet import formats, weights
 from frenet.benchmarks import speed_frames
-from frenet.benchmarks.speed_bench import Bench, Row
+from frenet.benchmarks.speed_bench import Bench, Options, Row
+from frenet.benchmarks.speed_process import finished
 from frenet.engine import for_training
+from frenet.network import FrENet
 from frenet.training.synthetic import SyntheticData, SyntheticSamples
 
 _SYNTHESIS_STEPS = 8
@@ -17,29 +22,35 @@ _SYNTHESIS_STEPS = 8
 
 
 def training(bench: Bench) -> Iterator[Row]:
-    network, size = weights.load("raw").to(bench.device).train(), 8 if bench.device.type == "cpu" else 128
-    photos = bench.folder / "photos"
     for seed in range(4):
-        formats.write(speed_frames.picture(speed_frames.scene(seed)), photos / f"{seed}.jpg")
-    samples, firsts = (
-        SyntheticSamples(SyntheticData(photos=str(photos)), network.config, bench.device),
-        count(0, size),
+        formats.write(speed_frames.picture(speed_frames.scene(seed)), bench.folder / "photos" / f"{seed}.jpg")
+    network, synthesize = _lesson(bench)
+    fixed = synthesize()
+    size, plain = len(fixed[0]), _step(bench, network, lambda: fixed)
+    # How idle threads wait is fixed when a process starts. This is the way of `frenet train`.
+    tuned = finished(__name__, bench.folder, bench.device, bench.options.repeats, OMP_WAIT_POLICY="PASSIVE")
+    for case, seconds in {"plain step": plain, **json.loads(tuned.output)}.items():
+        note = f"{size / seconds:.1f} a second, batch {size}"
+        yield Row(f"a sample of raw: {case}", seconds / size, plain / size, note=note)
+
+
+def _lesson(bench: Bench) -> tuple[FrENet, Callable[[], tuple[Tensor, Tensor]]]:
+    """The shipped network, and a source of its batches."""
+    network, size = weights.load("raw").to(bench.device).train(), 8 if bench.device.type == "cpu" else 128
+    samples = SyntheticSamples(
+        SyntheticData(photos=str(bench.folder / "photos")), network.config, bench.device
     )
+    batches = (samples.batch(0, range(first, first + size)) for first in count(0, size))
+    return network, batches.__next__
 
-    def synthesize() -> tuple[Tensor, Tensor]:
-        first = next(firsts)
-        return samples.batch(0, range(first, first + size))
 
+def _tuned_steps(bench: Bench) -> dict[str, float]:
+    network, synthesize = _lesson(bench)
     fixed, tuned = synthesize(), for_training(network, bench.device)
-    plain = _step(bench, network, lambda: fixed) / size
-    for case, seconds in (
-        ("plain step", plain),
-        ("tuned step", _step(bench, tuned, lambda: fixed) / size),
-        ("tuned step with synthesis", _step(bench, tuned, synthesize, _SYNTHESIS_STEPS) / size),
-    ):
-        yield Row(
-            f"a sample of raw: {case}", seconds, plain, note=f"{1 / seconds:.1f} a second, batch {size}"
-        )
+    return {
+        "tuned step": _step(bench, tuned, lambda: fixed),
+        "tuned step with synthesis": _step(bench, tuned, synthesize, _SYNTHESIS_STEPS),
+    }
 
 
 def _step(
@@ -55,3 +66,8 @@ def _step(
             optimiser.step()
 
     return bench.time(learn) / steps
+
+
+if __name__ == "__main__":
+    folder, device, repeats = sys.argv[1:]
+    json.dump(_tuned_steps(Bench(Options(repeats=int(repeats), device=device), Path(folder))), sys.stdout)

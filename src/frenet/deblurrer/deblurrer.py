@@ -19,7 +19,7 @@ from frenet.guide.safeguard import safeguard
 from frenet.network import FrENet
 from frenet.progress import MEASURING_SHARE, Progress, stage
 
-_GUIDED_OVERLAP = 8
+_GUIDED_OVERLAP = 4
 """A guided network only tidies up, and needs less context than a blind one."""
 _GUARD = 2.0
 """The largest believable correction of a tile, in units of its own contrast."""

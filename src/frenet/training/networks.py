@@ -30,7 +30,7 @@ def load_start(network: nn.Module, recipe: Recipe) -> None:
         return
     start = weights.load(recipe.weights)
     if recipe.new_blocks:
-        _deepen(start, network)
+        _match_blocks(start, network)
     ours, theirs = network.state_dict(), start.state_dict()
     misfits = sorted(
         name
@@ -55,16 +55,18 @@ def save_weights(network: nn.Module, path: Path, notes: dict[str, str], half: bo
             save_model(network.half() if half else network, str(partial), notes)
 
 
-def _deepen(start: nn.Module, network: nn.Module) -> None:
-    """Give each stage of `start` as many blocks as the network's has, and leave its output as it is."""
+def _match_blocks(start: nn.Module, network: nn.Module) -> None:
+    """Give each stage of `start` as many blocks as the network's has. New ones leave its output as it is."""
     stages = ([part for part in whole.modules() if isinstance(part, Stage)] for whole in (start, network))
-    for short, long in zip(*stages, strict=False):
-        # They go first, since a frequency skip carries the spectrum of a stage's last block.
-        for block in list(long)[: max(len(long) - len(short), 0)]:
+    for theirs, ours in zip(*stages, strict=False):
+        # Blocks come and go at the front, since a frequency skip carries the spectrum of a stage's last one.
+        while len(theirs) > len(ours):
+            del theirs[0]
+        for block in list(ours)[: len(ours) - len(theirs)]:
             for name, parameter in block.named_parameters():
                 if ".project." in name:
                     nn.init.zeros_(parameter)
-            short.insert(0, block)
+            theirs.insert(0, block)
 
 
 def _load_baseline(network: nn.Module, path: Path, baseline: Baseline) -> None:

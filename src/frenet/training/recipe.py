@@ -120,7 +120,7 @@ class Recipe:
     new_ends: bool = False
     """Whether the starting weights' first and last convolutions may have other shapes, and be left out."""
     new_blocks: bool = False
-    """Whether the network may have more blocks than its starting weights. They start by doing nothing."""
+    """Whether the network's stages may have more or fewer blocks than those of its starting weights."""
     validate: str = ""
     validate_every: int = 0
     log_every: int = 50
