@@ -87,11 +87,13 @@ class Shake:
         return splat(*corners(self.offsets(places), side), self.weights, side)
 
     def extents(self, places: Tensor) -> tuple[Tensor, Tensor]:
-        """At each place, the blur's greatest width in pixels, and its direction in degrees anticlockwise."""
+        """At each place, the blur's greatest width in pixels, and its main axis in degrees anticlockwise."""
         angles = torch.arange(_DIRECTIONS, device=places.device) * (math.pi / _DIRECTIONS)
-        along, order = (self.offsets(places) @ torch.stack([-angles.sin(), angles.cos()])).mT.sort()
+        offsets = self.offsets(places)
+        along, order = (offsets @ torch.stack([-angles.sin(), angles.cos()])).mT.sort()
         passed = self.weights[order].cumsum(-1)
         ends = torch.stack([(passed < share).sum(-1) for share in (_FAINT, 1 - _FAINT)], dim=-1)
         widths = along.gather(-1, ends.clamp(max=len(self.weights) - 1)).diff()[..., 0]
-        lengths, widest = widths.max(-1)
-        return lengths, widest * (180 / _DIRECTIONS)
+        down, right = (offsets - (self.weights @ offsets / self.weights.sum())[:, None]).unbind(-1)
+        twice = torch.atan2(-2 * (down * right) @ self.weights, (right**2 - down**2) @ self.weights)
+        return widths.amax(-1), (twice.rad2deg() / 2).round() % 180

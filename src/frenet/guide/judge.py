@@ -11,6 +11,7 @@ from frenet.guide.poses import Fit
 from frenet.guide.regions import Pyramid
 from frenet.guide.search import implausibility, search
 from frenet.guide.spectra import taper
+from frenet.guide.subject import sharp_share
 from frenet.guide.wiener import wiener
 from frenet.progress import Progress
 from frenet.shake import Shake
@@ -22,6 +23,8 @@ SMALLEST_FRAME = 96
 _SHORTEST_BLUR = 2.8
 _DOUBTFUL, _ENOUGH, _CERTAIN = 0.065, 0.09, 0.14
 """Evidence below the first is none. From the second to the third, correction grows from 70% to full."""
+_STRAY_SHARP = 0.015
+"""The share of a shaken frame that can look sharp by chance."""
 
 
 def _ringing(fit: Fit) -> float:
@@ -75,14 +78,16 @@ def measure(
     size = planes.shape[1] * encoding.cell, planes.shape[2] * encoding.cell
     if min(size) < SMALLEST_FRAME:
         return Blur("doubtful", 0.0, 0.0, 0.0, Shake.still(), size, trust=0.0)
-    fit, level = search(Pyramid(planes, encoding, device), blur_size, progress)
-    lengths, directions = fit.shake.extents(fit.places)
+    pyramid = Pyramid(planes, encoding, device)
+    fit, level = search(pyramid, blur_size, progress)
+    shake, (lengths, directions) = fit.shake.scaled(2**level), fit.shake.extents(fit.places)
     middle = int(lengths.argsort()[len(lengths) // 2])
     length, direction = float(lengths[middle]) * 2**level, float(directions[middle])
 
     evidence = 0.0
     if length > _SHORTEST_BLUR and fit.core < POINTLIKE:
-        evidence = max(_evidence(fit) - implausibility(length, min(size)), 0)
+        spared = max(0, sharp_share(pyramid, shake, length, direction) - _STRAY_SHARP)
+        evidence = max(_evidence(fit) - implausibility(length, min(size)) - 4 * spared, 0)
     verdict: Verdict = "shaken" if evidence >= _ENOUGH else "doubtful" if evidence >= _DOUBTFUL else "sharp"
     trust = min(1, 0.7 + 0.3 * (evidence - _ENOUGH) / (_CERTAIN - _ENOUGH)) if verdict == "shaken" else 0.0
     if force or blur_size is not None:
@@ -91,4 +96,4 @@ def measure(
     confidence = evidence**2 / (evidence**2 + _ENOUGH**2)
     if verdict == "sharp":
         return Blur(verdict, 0.0, 0.0, confidence, Shake.still(), size, trust)
-    return Blur(verdict, length, direction, confidence, fit.shake.scaled(2**level), size, trust)
+    return Blur(verdict, length, direction, confidence, shake, size, trust)
