@@ -80,7 +80,7 @@ class Bench:
             return self.time(lambda: run(tiles)) / size
 
         return min(
-            (seconds(size), size) for size in ((1, 2, 4, 8) if self.device.type == "cpu" else (16, 64, 256))
+            (seconds(size), size) for size in ((2, 4, 8, 16) if self.device.type == "cpu" else (16, 64, 256))
         )
 
     @cached_property

@@ -57,10 +57,15 @@ def _side(engine: Engine) -> int:
 
 
 def _product_rate(bench: Bench, dtype: torch.dtype) -> float:
-    """Multiply-accumulates a second in large square products."""
+    """Multiply-accumulates a second in large square products.
+
+    They are also timed as a 1×1 convolution, whose library is twice as fast on some processors.
+    """
     size = 1536 if bench.device.type == "cpu" else 8192
     left, right, out = torch.rand(3, size, size, dtype=dtype, device=bench.device)
-    return size**3 / bench.time(lambda: torch.mm(left, right, out=out))
+    image = left.view(1, 32, -1, size).permute(0, 3, 1, 2)
+    ways = partial(torch.mm, left, right, out=out), partial(torch.conv2d, image, right[:, :, None, None])
+    return size**3 / min(map(bench.time, ways))
 
 
 def _onnx_runtime(bench: Bench) -> Row:

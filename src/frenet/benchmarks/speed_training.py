@@ -15,6 +15,7 @@ from frenet.benchmarks.speed_bench import Bench, Options, Row
 from frenet.benchmarks.speed_process import finished
 from frenet.engine import for_training
 from frenet.network import FrENet
+from frenet.runtime import TUNED
 from frenet.training.synthetic import SyntheticData, SyntheticSamples
 
 _SYNTHESIS_STEPS = 8
@@ -27,8 +28,8 @@ def training(bench: Bench) -> Iterator[Row]:
     network, synthesize = _lesson(bench)
     fixed = synthesize()
     size, plain = len(fixed[0]), _step(bench, network, lambda: fixed)
-    # How idle threads wait is fixed when a process starts. This is the way of `frenet train`.
-    tuned = finished(__name__, bench.folder, bench.device, bench.options.repeats, OMP_WAIT_POLICY="PASSIVE")
+    # The settings of `frenet train` need a new process.
+    tuned = finished(__name__, bench.folder, bench.device, bench.options.repeats, **TUNED)
     for case, seconds in {"plain step": plain, **json.loads(tuned.output)}.items():
         note = f"{size / seconds:.1f} a second, batch {size}"
         yield Row(f"a sample of raw: {case}", seconds / size, plain / size, note=note)

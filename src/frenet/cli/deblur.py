@@ -7,6 +7,7 @@ import typer
 
 from frenet.cli import options
 from frenet.cli.terminal import STDOUT, check_report_path, say, termination_as_interrupt, write_report
+from frenet.runtime import tune_runtime
 
 if TYPE_CHECKING:
     from frenet.batch import Outcome
@@ -44,6 +45,7 @@ def deblur(
     overlap: options.Overlap = None,
 ) -> None:
     """Remove camera shake from photos. A RAW file becomes a DNG; a picture keeps its format."""
+    tune_runtime()
     from frenet import batch
     from frenet.cli.progress import photo_bar
     from frenet.restorer import Settings

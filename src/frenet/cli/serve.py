@@ -8,6 +8,7 @@ import typer
 from frenet.cli import options
 from frenet.cli.terminal import say, termination_as_interrupt
 from frenet.errors import FrenetError
+from frenet.runtime import tune_runtime
 
 USUAL_PORT = 8437
 
@@ -26,6 +27,7 @@ def serve(
     overlap: options.Overlap = None,
 ) -> None:
     """Open a local page to compare before and after, choose a strength and download."""
+    tune_runtime()
     import threading
     import webbrowser
 

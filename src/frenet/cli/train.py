@@ -1,7 +1,6 @@
 """`frenet train`."""
 
 import math
-import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import Annotated
 import typer
 
 from frenet.cli.options import Device
+from frenet.runtime import tune_runtime
 
 _SHOWN = {
     "loss": "loss {:.5g}",
@@ -51,8 +51,7 @@ def train(
     device: Device = None,
 ) -> None:
     """Train a model. Run the same command again to resume."""
-    # Read when PyTorch loads. Its idle threads would otherwise spin on the cores that the fused passes need.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    tune_runtime()
     from frenet.cli.work_bar import work_bar
     from frenet.evaluation.team import join_team
     from frenet.training import loop

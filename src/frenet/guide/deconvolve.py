@@ -53,20 +53,24 @@ class Layout:
         return layout
 
 
-def _mirrored(start: int, stop: int, length: int, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Indices that mirror a range into 0..length, and which of them lay outside."""
-    places = torch.arange(start, stop, device=device)
-    phase = places % (2 * length)
-    return torch.minimum(phase, 2 * length - 1 - phase), (places < 0) | (places >= length)
+def _mirrored(planes: Tensor, axis: int, start: int, stop: int) -> tuple[Tensor, Tensor]:
+    """A range along one axis, mirrored where it leaves the planes, and the places for which it did."""
+    length, parts = planes.shape[axis], []
+    for copy in range(start // length, (stop - 1) // length + 1):
+        first, last = max(start - copy * length, 0), min(stop - copy * length, length)
+        part = planes.narrow(axis, length - last if copy % 2 else first, last - first)
+        parts.append(part.flip(axis) if copy % 2 else part)
+    places = torch.arange(start, stop, device=planes.device)
+    return torch.cat(parts, axis) if len(parts) > 1 else parts[0], (places < 0) | (places >= length)
 
 
 def cut(planes: Tensor, window: Window, cell: int) -> tuple[Tensor, Tensor]:
     """A window of the planes, mirrored where it leaves them, and the sensor pixels for which it did."""
     top, left, height, width = (value // cell for value in window)
-    rows, above = _mirrored(top, top + height, planes.shape[1], planes.device)
-    columns, beside = _mirrored(left, left + width, planes.shape[2], planes.device)
-    part = planes.index_select(1, rows) if above.any() else planes[:, top : top + height]
-    part = part.index_select(2, columns) if beside.any() else part[:, :, left : left + width]
+    # Columns that the mirror cannot reach go first, or the rows would be copied across the whole frame.
+    first = max(0, min(left, 2 * planes.shape[2] - left - width))
+    part, above = _mirrored(planes[:, :, first : max(left + width, -left)], 1, top, top + height)
+    part, beside = _mirrored(part, 2, left - first, left - first + width)
     return part, above.repeat_interleave(cell)[:, None] | beside.repeat_interleave(cell)
 
 

@@ -111,7 +111,7 @@ class Pyramid:
         return Likelihood(both[:, 0], both[:, 1], level, notched), places[chosen]
 
     def windows(self, level: int, side: int, count: int) -> tuple[Tensor, Tensor, Tensor]:
-        """The luminance, clipping and places of up to count × count windows, spread evenly. Not of level 0."""
+        """Above level 0: the luminance, clipping and places of up to count × count windows, evenly spread."""
         shape = self.shape(level)
         tops, lefts = (torch.linspace(0, n - side, min(count, 4 * n // side - 3)).long() for n in shape)
         both = self._level(level).unfold(1, side, 1).unfold(2, side, 1)[:, tops[:, None], lefts].flatten(1, 2)
