@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,10 +17,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from frenet import FrenetError, weights
 from frenet.evaluation.run_log import read_log
+from frenet.network import FrENet
 from frenet.training.checkpoint import CHECKPOINT, load_checkpoint
 from frenet.training.learner import Learner
 from frenet.training.loop import WEIGHTS
-from frenet.training.networks import build_network, load_start
+from frenet.training.networks import build_network, deepened, load_start
 from frenet.training.recipe_files import load_recipe, shipped_recipes
 
 FAST = ["optimiser.name=muon", "loss.name=log", "ema=0.9", "log_every=1", "network.residual_scale=0.3"]
@@ -252,16 +254,24 @@ def test_new_blocks_start_by_doing_nothing(tmp_path, blocks):
     load_start(network, load_recipe("frenet-raw", [f"weights='{start}'", "new_blocks=true"]))
     tiles = torch.rand(2, 4, donor.config.tile, donor.config.tile)
     torch.testing.assert_close(network(tiles), donor(tiles))
-    weights.save(network, deep := tmp_path / "deep.safetensors")
-    shallow = type(donor)(donor.config)
-    load_start(shallow, load_recipe("frenet-raw", [f"weights='{deep}'", "new_blocks=true"]))
-    assert shallow(tiles).equal(donor(tiles))
+
+
+def test_a_run_keeps_every_block_of_its_starting_weights_and_resumes_without_them(command, tmp_path):
+    config = load_recipe("frenet-raw", [*TINY, *FAST]).network
+    deeper = replace(config, bottleneck_blocks=config.bottleneck_blocks + 2)
+    weights.save(FrENet(deeper), start := tmp_path / "start.safetensors")
+    settings = f"weights='{start}'", "new_blocks=true"
+    run(*command(tmp_path / "run", *settings, "schedule.steps=1"))
+    start.unlink()
+    run(*command(tmp_path / "run", *settings, "schedule.steps=2"))
+    assert load_checkpoint(tmp_path / "run").position.step == 2
+    assert weights.load(tmp_path / "run" / WEIGHTS).config == deeper
 
 
 @pytest.mark.parametrize("recipe", ["raw", "rgb", "raw-deep", "rgb-deep"])
 def test_the_shipped_recipes_start_from_the_shipped_weights(recipe):
-    loaded = load_recipe(recipe, [f"weights='{recipe[:3]}'"])
+    loaded = deepened(load_recipe(recipe, [f"weights='{recipe[:3]}'"]))
     network, shipped = build_network(loaded), weights.load(recipe[:3])
     load_start(network, loaded)
-    assert network.ending.weight.equal(shipped.ending.weight)
-    assert (network.config == shipped.config) == recipe.endswith("deep")
+    assert network.config == shipped.config
+    torch.testing.assert_close(network.state_dict(), shipped.state_dict(), rtol=0, atol=0)

@@ -57,7 +57,7 @@ def _tuned_steps(bench: Bench) -> dict[str, float]:
 def _step(
     bench: Bench, module: nn.Module, batch: Callable[[], tuple[Tensor, Tensor]], steps: int = 1
 ) -> float:
-    optimiser = torch.optim.AdamW(module.parameters(), 1e-5)
+    optimiser = torch.optim.AdamW(module.parameters(), 1e-5, fused=True)
 
     def learn() -> None:
         for _ in range(steps):

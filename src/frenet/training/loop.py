@@ -17,7 +17,7 @@ from frenet.evaluation.team import Team
 from frenet.training.checkpoint import CHECKPOINT, Checkpoint, load_checkpoint, save_checkpoint
 from frenet.training.journal import Journal
 from frenet.training.learner import Learner
-from frenet.training.networks import build_network, load_start, save_weights
+from frenet.training.networks import build_network, deepened, load_start, save_weights
 from frenet.training.recipe import Recipe
 from frenet.training.samples import batches, open_samples
 from frenet.training.schedule import Position, Timetable
@@ -48,8 +48,14 @@ def train(
 
 class _Run:
     def __init__(self, recipe: Recipe, folder: Path, team: Team, watcher: Watcher) -> None:
-        self.recipe, self.folder, self.team, self.watcher = recipe, folder, team, watcher
+        self.folder, self.team, self.watcher = folder, team, watcher
         checkpoint = self._find_checkpoint()
+        self.recipe = recipe = deepened(recipe, checkpoint.recipe.network if checkpoint else None)
+        if checkpoint and (keys := recipe.conflicts(checkpoint.recipe)):
+            raise FrenetError(
+                f"{folder} was started with other values of {', '.join(keys)}: "
+                "restore them, or choose another run folder"
+            )
         self.position = checkpoint.position if checkpoint else Position()
         if len(set(team.gather([self.position]))) > 1:
             raise FrenetError(f"{folder}: every machine must see the same run folder")
@@ -122,13 +128,7 @@ class _Run:
             if (self.folder / WEIGHTS).exists():
                 raise FrenetError(f"{self.folder} holds weights but no checkpoint: choose another run folder")
             return None
-        checkpoint = load_checkpoint(self.folder)
-        if keys := self.recipe.conflicts(checkpoint.recipe):
-            raise FrenetError(
-                f"{self.folder} was started with other values of {', '.join(keys)}: "
-                "restore them, or choose another run folder"
-            )
-        return checkpoint
+        return load_checkpoint(self.folder)
 
     def _log(self, rate: float) -> None:
         steps = self.position.step - self.logged.step

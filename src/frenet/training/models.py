@@ -12,7 +12,7 @@ from frenet.deblurrer import Deblurrer
 from frenet.errors import FrenetError
 from frenet.network import FrENet, NetworkConfig, count_macs
 from frenet.training.checkpoint import is_checkpoint, load_checkpoint
-from frenet.training.networks import build_network, load_start
+from frenet.training.networks import build_network, deepened, load_start
 from frenet.training.recipe_files import load_recipe
 
 
@@ -54,7 +54,7 @@ def open_model(name: str) -> Model:
             recipe = checkpoint.recipe
             return Model(checkpoint.result(), recipe.network, checkpoint.position.notes(recipe))
         if path.suffix.lower() == ".toml":
-            recipe = load_recipe(path)
+            recipe = deepened(load_recipe(path))
             if not recipe.weights:
                 raise FrenetError(f"{path}: the recipe names no weights")
             network = build_network(recipe)

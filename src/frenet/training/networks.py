@@ -2,6 +2,7 @@
 
 import pickle
 import pkgutil
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -12,7 +13,7 @@ from torch import nn
 from frenet import weights
 from frenet.atomic import atomic_path
 from frenet.errors import FrenetError
-from frenet.network import FrENet
+from frenet.network import FrENet, NetworkConfig
 from frenet.network.unet import Stage
 from frenet.training.recipe import Baseline, Recipe
 
@@ -21,6 +22,22 @@ _ENDS = ("intro", "ending")
 
 def build_network(recipe: Recipe) -> nn.Module:
     return FrENet(recipe.network) if recipe.module is None else _build_baseline(recipe.module)
+
+
+def deepened(recipe: Recipe, start: NetworkConfig | None = None) -> Recipe:
+    """With `new_blocks`, the recipe with room for every block of `start`, by default its starting weights."""
+    if not (recipe.new_blocks and recipe.weights) or recipe.module is not None:
+        return recipe
+    ours, theirs = recipe.network, start or weights.load(recipe.weights).config
+    if len(ours.encoder_blocks) != len(theirs.encoder_blocks):
+        return recipe
+    network = replace(
+        ours,
+        encoder_blocks=tuple(map(max, ours.encoder_blocks, theirs.encoder_blocks)),
+        bottleneck_blocks=max(ours.bottleneck_blocks, theirs.bottleneck_blocks),
+        decoder_blocks=tuple(map(max, ours.decoder_blocks, theirs.decoder_blocks)),
+    )
+    return replace(recipe, network=network)
 
 
 def load_start(network: nn.Module, recipe: Recipe) -> None:
@@ -59,10 +76,8 @@ def _match_blocks(start: nn.Module, network: nn.Module) -> None:
     """Give each stage of `start` as many blocks as the network's has. New ones leave its output as it is."""
     stages = ([part for part in whole.modules() if isinstance(part, Stage)] for whole in (start, network))
     for theirs, ours in zip(*stages, strict=False):
-        # Blocks come and go at the front, since a frequency skip carries the spectrum of a stage's last one.
-        while len(theirs) > len(ours):
-            del theirs[0]
-        for block in list(ours)[: len(ours) - len(theirs)]:
+        # They go in front, since a frequency skip carries the spectrum of a stage's last block.
+        for block in list(ours)[: max(0, len(ours) - len(theirs))]:
             for name, parameter in block.named_parameters():
                 if ".project." in name:
                     nn.init.zeros_(parameter)

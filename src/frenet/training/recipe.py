@@ -120,7 +120,7 @@ class Recipe:
     new_ends: bool = False
     """Whether the starting weights' first and last convolutions may have other shapes, and be left out."""
     new_blocks: bool = False
-    """Whether the network's stages may have more or fewer blocks than those of its starting weights."""
+    """Whether a stage has the more of the network's blocks and its starting weights', where they differ."""
     validate: str = ""
     validate_every: int = 0
     log_every: int = 50
