@@ -10,7 +10,7 @@ from torch import nn
 from frenet import FrenetError
 from frenet.engine import Engine, choose_device, describe_devices
 from frenet.engine.devices import choose_precision
-from frenet.engine.tiling import tile_starts
+from frenet.tiling import tile_starts
 
 sides = st.integers(1, 70)
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from frenet.engine.devices import choose_device, choose_precision
-from frenet.engine.tiling import blend_weights, pad_to_tile, tile_starts
 from frenet.engine.tuning import TileFunction, batch_size, for_inference
 from frenet.errors import FrenetError
 from frenet.network import tile_statistics
+from frenet.tiling import blend_weights, pad_to_tile, tile_starts
 
 
 class Engine:

@@ -10,15 +10,18 @@ from torch import Tensor
 
 from frenet.frame import Window
 from frenet.guide.encoding import Encoding
-from frenet.guide.spectra import ramp, taper
+from frenet.guide.spectra import taper
 from frenet.guide.threads import side_by_side
 from frenet.guide.wiener import wiener
 from frenet.shake import Shake, places_in
+from frenet.tiling import blend_weights, tile_starts
 
 _SIDES = (96, 128, 160, 192, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536)
 """Sides at which the FFT is fast."""
 _WORK = 40e6
 """Pixels that a frame may have filtered, overlaps included, before its regions must grow."""
+_LEAST_WORK = 3.4
+"""The same for a large frame, as a multiple of its size. Larger regions lose a roll, and save no time."""
 _CPU_BATCH, _GPU_BATCH = 2**17, 2**24
 _CORNERS = torch.tensor([[0.7, 0.7], [0.7, -0.7], [-0.7, 0.7], [-0.7, -0.7], [0.0, 0.0]])
 
@@ -44,8 +47,8 @@ class Layout:
         change = float(((offsets - offsets[-1]).square().sum(-1) @ weights).max().sqrt())
         margin = max(2 * round(10 + 2 * spread), 2 * (shake.to("cpu").reach(_CORNERS) // 2 + 2))
         wanted = min(0.4 * math.hypot(*size) / 2 / (change + 1e-3), 320)
-        overlap = max(_WORK / math.prod(size), 2.5)
-        for side in (*_SIDES, 8 * margin):
+        overlap = max(_WORK / math.prod(size), _LEAST_WORK)
+        for side in (*_SIDES, 256 * math.ceil(margin / 32)):
             layout = cls(side, margin, 2 * ((side - 2 * margin) // 8))
             whole = layout.step + layout.blend >= max(size) and wanted >= layout.step
             if layout.step >= 32 and (whole or layout.step >= max(wanted, side / math.sqrt(overlap))):
@@ -94,22 +97,24 @@ def deconvolve(
     `planes` are the part of a frame of `size` that starts at `corner`.
     """
     layout, device = Layout.plan(shake, size), shake.poses.device
-    side, margin, step, kept = layout.side, layout.margin, layout.step, layout.step + layout.blend
-    counts = [max(1, math.ceil((length - layout.blend) / step)) for length in window[2:]]
-    spans = [count * step + layout.blend for count in counts]
+    side, margin, kept = layout.side, layout.margin, layout.step + layout.blend
+    # The regions close up to fit the window, so that each has the kernel of a place where it is used.
+    tops, lefts = (
+        [2 * start for start in tile_starts(n // 2, kept // 2, layout.blend // 2)] for n in window[2:]
+    )
+    spans = tops[-1] + kept, lefts[-1] + kept
     top, left = window[0] - margin, window[1] - margin
     part, outside = cut(planes, (top, left, spans[0] + 2 * margin, spans[1] + 2 * margin), encoding.cell)
     part, outside = part.to(device), outside.to(device)
     light, clipped = encoding.light(part), encoding.clipped(part)
 
-    starts = list(product(*(range(0, count * step, step) for count in counts)))
-    centres = torch.tensor(starts) + torch.tensor([top + corner[0], left + corner[1]]) + (side - 1) / 2
-    places = places_in(size, centres.clamp(torch.zeros(2), torch.tensor(size))).to(device)
+    starts = list(product(tops, lefts))
+    middle = (torch.tensor(window[2:]).clamp(max=kept) - 1) / 2
+    places = places_in(size, torch.tensor(starts) + torch.tensor(window[:2]) + torch.tensor(corner) + middle)
+    places = places.to(device)
     kernels = shake.kernels(places, min(2 * shake.reach(places) + 1, side - 1))
-    fade, share = taper((side, side), 0.7 * margin, device), ramp(kept, layout.blend, device)
-    shares = [[share.clone() for _ in range(count)] for count in counts]
-    for row in shares:  # The outermost regions have no neighbour to share with.
-        row[0][: layout.blend] = row[-1][-layout.blend :] = 1
+    fade = taper((side, side), 0.7 * margin, device)
+    shares = [dict(zip(axis, blend_weights(axis, kept).to(device), strict=True)) for axis in (tops, lefts)]
 
     def filtered(some: slice) -> tuple[Tensor, Tensor]:
         regions, beyond, full = (
@@ -123,7 +128,7 @@ def deconvolve(
     results = light.new_zeros(len(light), *spans), light.new_zeros(1, *spans)
     for some, both in zip(batches, side_by_side([partial(filtered, some) for some in batches]), strict=True):
         for index, (y, x) in enumerate(starts[some]):
-            weight = shares[0][y // step][:, None] * shares[1][x // step]
+            weight = shares[0][y][:, None] * shares[1][x]
             for total, result in zip(results, both, strict=True):
                 total[:, y : y + kept, x : x + kept].addcmul_(
                     result[index, :, margin:-margin, margin:-margin], weight
