@@ -10,9 +10,8 @@ from frenet.guide.encoding import Encoding
 from frenet.guide.poses import Fit
 from frenet.guide.regions import Pyramid
 from frenet.guide.search import implausibility, search
-from frenet.guide.spectra import taper
 from frenet.guide.subject import sharp_share
-from frenet.guide.wiener import wiener
+from frenet.guide.trial import trial
 from frenet.progress import Progress
 from frenet.shake import Shake
 
@@ -23,20 +22,10 @@ SMALLEST_FRAME = 96
 _SHORTEST_BLUR = 2.8
 _DOUBTFUL, _ENOUGH, _CERTAIN = 0.065, 0.09, 0.14
 """Evidence below the first is none. From the second to the third, correction grows from 70% to full."""
+_STEEPEST = 0.25
+"""The trial of a real shake is seldom steeper."""
 _STRAY_SHARP = 0.015
 """The share of a shaken frame that can look sharp by chance."""
-
-
-def _ringing(fit: Fit) -> float:
-    """How far a deconvolution drives the light below zero, as a share of all that it changes."""
-    seen = fit.likelihood.regions[:, :-1, :-1]
-    fade, nowhere = taper(fit.likelihood.shape, 24, seen.device), torch.zeros_like(seen, dtype=torch.bool)
-    faded = seen.mean((1, 2), keepdim=True).lerp(seen, fade)
-    restored = wiener(faded[:, None], fit.kernels().to(seen.device), nowhere, nowhere, bayer=False)[0][:, 0]
-    below, change = (
-        (fade * part).square().mean((1, 2)) for part in (restored.clamp(max=0), restored - faded)
-    )
-    return float((below / (change + 1e-12)).mean().sqrt())
 
 
 def _steady(fit: Fit, softness: float) -> Tensor:
@@ -59,8 +48,11 @@ def _evidence(fit: Fit) -> float:
         evidence += 0.3 * max(0, float(point.min()) - 0.3)
     if fit.length > 10:  # A point with a faint tail is more often a pattern in the scene.
         evidence *= min(1, (0.85 - fit.core) / 0.35)
+    ringing, steepness = trial(fit)
     # A kernel that is half a point should hardly ring. If it does, it mixes a sharp subject with streaks.
-    return evidence - 0.5 * max(0, _ringing(fit) - (0.2 if fit.core < 0.48 else 0.08))
+    evidence -= 0.5 * max(0, ringing - (0.2 if fit.core < 0.48 else 0.08))
+    # Print is steep when rightly restored, but then it does not ring.
+    return evidence - 10 * ringing * max(0, steepness - _STEEPEST)
 
 
 @torch.no_grad()
