@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,8 @@ from hypothesis import strategies as st
 from shaken_scenes import CENTRE, light, line, picture, raw
 
 import frenet
+from frenet.guide.band import band_of
+from frenet.guide.likelihood import _newton
 from frenet.guide.search import likeness
 from frenet.shake import Shake
 from frenet.synthesis.camera import soften
@@ -83,3 +87,19 @@ def test_featureless_frames_of_any_size_are_not_shaken(height, width, kind, baye
 @pytest.mark.parametrize("name", ["nikon-d1.nef", "canon-d30.crw", "canon-550d-chart.dng", "gopro-hero6.dng"])
 def test_steady_camera_files_are_left_alone(shared, name):
     assert not frenet.measure_blur(frenet.read(shared / "data/raw" / name)).shaken
+
+
+def test_measuring_leaves_no_tensors_for_the_cycle_collector():
+    frame = raw(expose(light()[:, :200, :200], line(9, 30)))
+    frenet.measure_blur(frame)
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        frenet.measure_blur(frame)
+        band_of.cache_clear()
+        _newton.cache_clear()
+        gc.collect()
+        assert not [thing for thing in gc.garbage if isinstance(thing, torch.Tensor)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()

@@ -5,7 +5,7 @@ quarter along each axis for nothing, which nearly halves the work.
 """
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
@@ -46,7 +46,8 @@ class Band:
         self.grains = torch.stack([0.7 * rough, -0.5 * squared, torch.ones_like(rough)]).flatten(1)
         """A basis for the log spectrum of the noise, which a camera's processing colours."""
         self.smear = [_smear(bins, length) for bins, length in zip(self._bins, shape, strict=True)]
-        self._waves = lru_cache(8)(self._make_waves)
+        # Not of a method: a band that referred to itself would keep its memory until cycles are collected.
+        self._waves = lru_cache(8)(partial(_waves, self._bins, shape, self.size))
 
     def of(self, spectra: Tensor) -> Tensor:
         """The band's part of the region's half spectra."""
@@ -67,17 +68,19 @@ class Band:
         _, _, up, back = self._waves(side)
         return (up @ spectra).view(torch.float32) @ back
 
-    def _make_waves(self, side: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        taps = torch.arange(side, device=self.device) - side // 2
-        down, across = (
-            (-2j * math.pi / length * (taps[:, None] * bins % length)).exp()
-            for bins, length in zip(self._bins, self.shape, strict=True)
-        )
-        back = (across / self.size).view(torch.float32).T
-        return down.T.contiguous(), across.view(torch.float32), down.conj_physical(), back.contiguous()
-
 
 band_of = lru_cache(maxsize=16)(Band)
+
+
+def _waves(bins: tuple[Tensor, Tensor], shape: tuple[int, int], size: int, side: int) -> tuple[Tensor, ...]:
+    """The matrices of `transfer`, then those of `taps`."""
+    taps = torch.arange(side, device=bins[0].device) - side // 2
+    down, across = (
+        (-2j * math.pi / length * (taps[:, None] * axis % length)).exp()
+        for axis, length in zip(bins, shape, strict=True)
+    )
+    back = (across / size).view(torch.float32).T
+    return down.T.contiguous(), across.view(torch.float32), down.conj_physical(), back.contiguous()
 
 
 def _scene_basis(angle: Tensor, squared: Tensor, rough: Tensor) -> Tensor:
