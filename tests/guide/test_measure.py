@@ -28,6 +28,17 @@ def test_length_and_direction_are_found(record, length, degrees):
     assert blur.kernel_at(10, 10).sum() == pytest.approx(1, abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("record", "length", "degrees"), [(raw, 7, 120), (raw, 8, 120), (picture, 6, 120), (picture, 7, 110)]
+)
+def test_fur_adds_no_long_tail_to_a_short_blur(record, length, degrees):
+    """By misfit alone, these come out at 20 to 26 px."""
+    blur = frenet.measure_blur(record(expose(light("chelsea")[:, :, :450], line(length, degrees))))
+    assert blur.shaken
+    assert 0.7 * length < blur.length < 2 * length
+    assert blur.direction == pytest.approx(degrees, abs=10)
+
+
 def test_a_roll_is_found_across_the_frame():
     path = draw_shake(np.random.default_rng(8), 14)
     shake = Shake(path.poses + path.poses[:, :1] * torch.tensor([0, 0, 0.8]), path.weights)

@@ -19,6 +19,7 @@ from frenet.guide.regions import Pyramid
 from frenet.guide.reshaping import blob, evened
 from frenet.guide.spectra import gradient_power, power
 from frenet.guide.threads import side_by_side
+from frenet.guide.trial import trial
 from frenet.progress import Progress, stage
 from frenet.shake import Shake, transfer
 
@@ -103,6 +104,11 @@ def _cost(fit: Fit, level: int, shorter: int, blur_size: float | None) -> float:
     return fit.cost + 0.2 * abs(math.log((fit.length + 1) / (blur_size / 2**level + 1)))
 
 
+def _risk(fit: Fit) -> float:
+    """Fur or grain can pass for a tail on the true blur. That fits a little better, but restores worse."""
+    return 0.05 * math.log1p(fit.length) + max(0, trial(fit).ringing - 0.08)
+
+
 def search(pyramid: Pyramid, blur_size: float | None, progress: Progress) -> tuple[Fit, int]:
     """The best fit, and the level of the pyramid in whose pixels it is."""
     shorter = min(pyramid.size)
@@ -138,6 +144,8 @@ def search(pyramid: Pyramid, blur_size: float | None, progress: Progress) -> tup
             starts = {TEMPERS[0]: best.shake.scaled(2), TEMPERS[1]: evened(best.shake.scaled(2))}
 
     progress((top + 1) / (top + 2))
+    if blur_size is None and best.core < POINTLIKE:
+        best = fits[min(costs, key=lambda temper: costs[temper] + _risk(fits[temper]))]
     if best.core < POINTLIKE or blur_size is not None:
         best = Fit(*_regions(pyramid, level, best.length + 4, _POLISHED, least=6), best.shake, rolls)
         for pace, thinning in ((1, 0.7), (1, 1.5), (0.5, 2)):
