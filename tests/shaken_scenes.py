@@ -23,6 +23,11 @@ def line(length, degrees):
     return Shake(along * torch.tensor([-np.sin(angle), np.cos(angle), 0]).float(), torch.ones(128) / 128)
 
 
+def degrees_apart(first, second):
+    """A blur has no front or back, so 179° lies 1° from 0°."""
+    return abs((float(first) - second + 90) % 180 - 90)
+
+
 def raw(scene, order="RGGB", noise=5e-5, read=1e-4):
     signal = mosaic_of(scene / torch.tensor(BALANCE)[:, None, None], order).numpy()
     signal = signal + np.random.default_rng(0).normal(size=signal.shape) * np.sqrt(

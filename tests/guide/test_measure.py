@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shaken_scenes import CENTRE, light, line, picture, raw
+from shaken_scenes import CENTRE, degrees_apart, light, line, picture, raw
 
 import frenet
 from frenet.guide.band import band_of
@@ -24,7 +24,7 @@ def test_length_and_direction_are_found(record, length, degrees):
     blur = frenet.measure_blur(record(expose(light(), line(length, degrees))))
     assert blur.shaken
     assert blur.length == pytest.approx(length, rel=0.2, abs=1.2)
-    assert blur.direction == pytest.approx(degrees, abs=10)
+    assert degrees_apart(blur.direction, degrees) < 10
     assert blur.kernel_at(10, 10).sum() == pytest.approx(1, abs=1e-4)
 
 
@@ -36,7 +36,7 @@ def test_fur_adds_no_long_tail_to_a_short_blur(record, length, degrees):
     blur = frenet.measure_blur(record(expose(light("chelsea")[:, :, :450], line(length, degrees))))
     assert blur.shaken
     assert 0.7 * length < blur.length < 2 * length
-    assert blur.direction == pytest.approx(degrees, abs=10)
+    assert degrees_apart(blur.direction, degrees) < 10
 
 
 def test_a_roll_is_found_across_the_frame():

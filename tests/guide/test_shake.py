@@ -3,7 +3,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from shaken_scenes import CENTRE, line
+from shaken_scenes import CENTRE, degrees_apart, line
 
 from frenet.shake import Shake, places_in
 from frenet.synthesis.exposure import expose
@@ -27,7 +27,7 @@ def test_every_kernel_keeps_the_light_and_its_place(seed, length):
 def test_a_line_has_its_own_length_and_direction(length, degrees):
     found, direction = line(length, degrees).extents(CENTRE)
     assert float(found) == pytest.approx(0.96 * length, rel=0.02)
-    assert float(direction) == degrees
+    assert degrees_apart(direction, degrees) < 0.01
 
 
 def test_the_first_order_model_matches_an_exact_rotation():
