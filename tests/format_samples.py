@@ -5,7 +5,9 @@ import json
 import shutil
 import struct
 import subprocess
+import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -99,6 +101,13 @@ def encoded(pixels, kind="JPEG", **options):
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, kind, **options)
     return file.getvalue()
+
+
+def png_with(pixels, **chunks):
+    data = imagecodecs.png_encode(pixels)
+    named = [name.encode() + body for name, body in chunks.items()]
+    added = b"".join((len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in named)
+    return data[:33] + added + data[33:]
 
 
 def segment(marker, payload):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from frenet.errors import FrenetError
-from frenet.formats import Provenance
+from frenet.formats import Provenance, fingerprint
 from frenet.frame import Frame, Window
 from frenet.progress import MEASURING_SHARE, Progress, stage
 from frenet.version import __version__
@@ -106,12 +105,6 @@ def restoring(progress: Progress) -> Progress:
 
 def needs_work(blur: Blur | None) -> bool:
     return blur is None or blur.shaken
-
-
-def fingerprint(path: Path) -> str:
-    """What identifies a file's content, wherever it is moved to."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def provenance_of(frame: Frame, settings: Settings, source: str) -> Provenance:

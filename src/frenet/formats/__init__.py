@@ -1,11 +1,13 @@
 """File to frame and back."""
 
+from frenet.formats.curves import stated_curve
 from frenet.formats.description import describe
 from frenet.formats.developing import auto_exposure, develop
 from frenet.formats.faults import MAX_PIXELS
 from frenet.formats.kinds import result_suffix
+from frenet.formats.metadata import fingerprint_of, recorded
 from frenet.formats.provenance import Provenance
-from frenet.formats.reading import read, read_provenance
+from frenet.formats.reading import fingerprint, read, read_provenance
 from frenet.formats.writing import write
 
 __all__ = [
@@ -14,8 +16,12 @@ __all__ = [
     "auto_exposure",
     "describe",
     "develop",
+    "fingerprint",
+    "fingerprint_of",
     "read",
     "read_provenance",
+    "recorded",
     "result_suffix",
+    "stated_curve",
     "write",
 ]

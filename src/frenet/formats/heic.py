@@ -64,11 +64,13 @@ def read(data: Data) -> RgbFrame:
     samples, info = np.atleast_3d(np.asarray(file)), file.info
     # libheif turns the pixels upright. Turned back, they match the EXIF, as in every other format.
     orientation = library.set_orientation(dict(info)) or 1
+    nclx = info.get("nclx_profile")
     metadata = PictureMetadata(
         kind="HEIC",
         exif=(info.get("exif") or b"").removeprefix(b"Exif\0\0"),
         xmp=info.get("xmp") or b"",
         icc=info.get("icc_profile") or b"",
+        cicp=(nclx["color_primaries"], nclx["transfer_characteristics"]) if nclx else None,
         encoded=encoded,
     )
     frame = to_frame(turn(samples, _UNDONE_BY.get(orientation, orientation)).copy(), metadata)

@@ -1,11 +1,12 @@
 """What a frame remembers of its file, so that a result can carry it."""
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from frenet.formats.provenance import Provenance
 from frenet.formats.tags import Directory
 from frenet.frame import Counts, Frame, RawFrame
 
@@ -20,6 +21,10 @@ class Metadata:
     tags: Directory = field(default_factory=Directory, repr=False)
     """The first directory with its Exif and GPS children, less the tags of storage."""
     xmp: bytes = field(default=b"", repr=False)
+    fingerprint: str = ""
+    """Of the file that the frame was read from."""
+    provenance: Provenance | None = None
+    """The record that a file written from the frame gets."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,6 +46,10 @@ class PictureMetadata(Metadata):
     exif: bytes = field(default=b"", repr=False)
     """The EXIF block as it came: maker notes hold offsets into it, so it is never laid out anew."""
     icc: bytes = field(default=b"", repr=False)
+    cicp: tuple[int, int] | None = None
+    """The codes of the primaries and of the transfer function (ITU-T H.273), where the file gives them."""
+    gamma: float | None = None
+    """The decoding exponent of a PNG that states its curve in no other way."""
     alpha: Counts | None = field(default=None, repr=False)
     encoded: bytes = field(default=b"", repr=False)
     """The source file, for the parts that only its own format can hold."""
@@ -57,6 +66,20 @@ def checksum(pixels: Counts) -> int:
 
 def is_sensor_data(frame: Frame) -> bool:
     return isinstance(frame, RawFrame) or frame.linear
+
+
+def recorded(frame: Frame, provenance: Provenance) -> Frame:
+    """The frame with a record of how it was made, which `write` puts into its file."""
+    return replace(frame, metadata=replace(any_metadata(frame), provenance=provenance))
+
+
+def fingerprint_of(frame: Frame) -> str:
+    """What identifies the content of the file that the frame was read from, or "" if there was none."""
+    return any_metadata(frame).fingerprint
+
+
+def any_metadata(frame: Frame) -> Metadata:
+    return frame.metadata if isinstance(frame.metadata, Metadata) else Metadata()
 
 
 def raw_metadata(frame: Frame) -> RawMetadata:

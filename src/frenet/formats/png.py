@@ -58,11 +58,15 @@ def read(data: Data) -> RgbFrame:
     chunks = list(_chunks(data))
     if int.from_bytes(_body(data, b"acTL")[:4]) > 1:
         raise several("an animation")
+    # The order of precedence is cICP, iCCP, sRGB, gAMA (PNG, third edition, 4.3).
+    cicp, gamma = _body(data, b"cICP"), int.from_bytes(_body(data, b"gAMA")[:4])
     metadata = PictureMetadata(
         kind="PNG",
         exif=_body(data, b"eXIf").removeprefix(b"Exif\0\0"),
         xmp=read_xmp(data),
         icc=_inflate(_body(data, b"iCCP").partition(b"\0")[2][1:]),
+        cicp=(cicp[0], cicp[1]) if len(cicp) == 4 else None,
+        gamma=round(1e5 / gamma, 2) if 1e4 <= gamma <= 1e6 and not _body(data, b"sRGB") else None,
         encoded=data[:],
     )
     # libpng warns about many a harmless profile and comment, so it is shown none of them.

@@ -1,5 +1,6 @@
 """File to frame. Each format's module is loaded when its first file is met."""
 
+import hashlib
 import mmap
 import os
 import struct
@@ -36,10 +37,16 @@ def read(path: str | os.PathLike[str]) -> Frame:
     path = Path(path)
     try:
         with _mapped(path) as data:
-            frame = _decode(path, data)
+            frame, content = _decode(path, data), fingerprint(path)
     except FrenetError as error:
         raise FrenetError(f"{path}: {error}") from None
-    return replace(frame, metadata=replace(frame.metadata, path=path.resolve()))
+    return replace(frame, metadata=replace(frame.metadata, path=path.resolve(), fingerprint=content))
+
+
+def fingerprint(path: Path) -> str:
+    """What identifies a file's content, wherever it is moved to."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def read_provenance(path: str | os.PathLike[str]) -> provenance.Provenance | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from frenet.atomic import atomic_path
 from frenet.errors import FrenetError
 from frenet.formats.kinds import PICTURE_SUFFIXES, kind_by_name
-from frenet.formats.metadata import Metadata, is_sensor_data
+from frenet.formats.metadata import any_metadata, is_sensor_data
 from frenet.formats.picture import prepare
 from frenet.formats.provenance import Provenance, stamp
 from frenet.frame import Frame
@@ -26,10 +26,10 @@ def write(
     Sensor data is developed for any format but DNG.
     """
     path = Path(path)
-    source = frame.metadata if isinstance(frame.metadata, Metadata) else Metadata()
+    source = any_metadata(frame)
     try:
         _check_target(path, source.path, overwrite)
-        pieces = _encode(frame, path, stamp(source.xmp, provenance))
+        pieces = _encode(frame, path, stamp(source.xmp, provenance or source.provenance))
         with atomic_path(path) as partial:
             with partial.open("wb") as file:
                 file.writelines(pieces)
