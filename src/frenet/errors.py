@@ -1,5 +1,21 @@
-"""The one error that users are meant to see."""
+"""The one error, and the one warning, that users are meant to see."""
+
+import warnings
 
 
 class FrenetError(Exception):
     """A fault in a file, an option or the machine, with a one-line message that names the cause."""
+
+
+class SlowPathWarning(RuntimeWarning):
+    """A fast path does not work on this computer. The results are the same, and take longer."""
+
+
+def warn_of_slow_path(cause: Exception) -> None:
+    message = f"a fast path does not work here ({first_line(cause)}), so a slower one is used"
+    warnings.warn(message, SlowPathWarning, stacklevel=1)
+
+
+def first_line(error: Exception) -> str:
+    """Compilers and drivers explain themselves at length."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__

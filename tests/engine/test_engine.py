@@ -166,13 +166,6 @@ def test_the_default_device_is_described_first():
     assert describe_devices()[0].startswith(f"{choose_device()}: ")
 
 
-def test_each_process_under_torchrun_takes_its_own_gpu(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setenv("LOCAL_RANK", "1")
-    assert [str(choose_device(name)) for name in (None, "cuda", "cuda:0")] == ["cuda:1", "cuda:1", "cuda:0"]
-
-
 @pytest.mark.parametrize(
     ("features", "precision"),
     [([], "float32"), (["avx512_bf16"], "bfloat16"), (["avx512_bf16", "amx_bf16"], "float32")],

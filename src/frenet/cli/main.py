@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -42,6 +43,7 @@ def main() -> None:
     # PyTorch's import makes many objects that never die. Searching them for cycles only costs time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    warnings.formatwarning = lambda message, *_, **__: f"frenet: {message}\n"
     try:
         app(prog_name="frenet")
     except (FrenetError, OSError) as error:

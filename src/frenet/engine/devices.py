@@ -2,26 +2,39 @@
 
 import os
 import platform
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import TypeVar
 
 import torch
 
-from frenet.errors import FrenetError
+from frenet.errors import FrenetError, first_line
 
 PRECISIONS = ("float32", "bfloat16")
 
+Result = TypeVar("Result")
+
+_MPS_THREAD = ThreadPoolExecutor(1, "frenet-mps")
+
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:
-    """The named device, or else the best one present. Under `torchrun`, each process gets its own GPU."""
+    """The named device, or else the best one that works. Under `torchrun`, each process gets its own GPU."""
     present = _present()
     wanted = str(name or "auto").strip().lower()
-    if wanted == "auto":
-        wanted = present[0].partition(":")[0]
-    if wanted == "cuda" and torch.cuda.is_available():
-        wanted = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
     wanted = {"cpu:0": "cpu", "mps:0": "mps"}.get(wanted, wanted)
-    if wanted not in present:
+    candidates = [device for device in present if wanted in ("auto", device, device.partition(":")[0])]
+    if not candidates:
         raise FrenetError(f"there is no device {wanted!r} here: choose from {', '.join(present)}")
-    return torch.device(wanted)
+    for device in candidates:
+        if not _fault(device):
+            return torch.device(device)
+    raise FrenetError(f"{candidates[0]} does not work ({_fault(candidates[0])}): try --device cpu")
+
+
+def on_device_thread(device: torch.device, work: Callable[[], Result]) -> Result:
+    """Call `work`, which uses `device`. MPS has a thread of its own, as two at once end the process."""
+    return _MPS_THREAD.submit(work).result() if device.type == "mps" else work()
 
 
 def choose_precision(name: str | None, device: torch.device) -> str:
@@ -38,8 +51,11 @@ def choose_precision(name: str | None, device: torch.device) -> str:
 def describe_devices() -> list[str]:
     """One line for each device, the default first."""
     lines = []
-    for name in _present():
+    for name in sorted(_present(), key=lambda name: bool(_fault(name))):
         device = torch.device(name)
+        if fault := _fault(name):
+            lines.append(f"{name}: does not work ({fault})")
+            continue
         if device.type == "cuda":
             card = torch.cuda.get_device_properties(device)
             details = f"{card.name}, {card.total_memory / 2**30:.0f} GiB"
@@ -53,8 +69,28 @@ def describe_devices() -> list[str]:
 
 
 def _present() -> list[str]:
-    cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    """The best first, which among cards is this process's own."""
+    count, own = torch.cuda.device_count(), int(os.environ.get("LOCAL_RANK", 0))
+    cards = [f"cuda:{(own + index) % count}" for index in range(count)]
     return [*cards, *["mps"] * torch.backends.mps.is_available(), "cpu"]
+
+
+@cache
+def _fault(name: str) -> str:
+    """Why the device is of no use, or "". PyTorch also counts cards that it has no driver or no code for."""
+    device = torch.device(name)
+    try:
+        if device.type != "cpu":
+            on_device_thread(device, partial(_exercise, device))
+    except Exception as error:
+        return first_line(error)
+    return ""
+
+
+def _exercise(device: torch.device) -> None:
+    """Convolutions, products and DFTs each have a library of their own, with its own oldest card."""
+    x = torch.ones(1, 8, 8, 8, device=device)
+    torch.fft.rfft2(torch.conv2d(x, x, padding=4) @ x.new_ones(9, 8)).abs().sum().item()
 
 
 def _prefers_bfloat16(device: torch.device) -> bool:

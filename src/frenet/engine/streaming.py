@@ -1,12 +1,13 @@
 """Planes of any size through a network of one tile size, a batch at a time."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import chain
 
 import torch
 from torch import Tensor, nn
 
-from frenet.engine.devices import choose_device, choose_precision
+from frenet.engine.devices import choose_device, choose_precision, on_device_thread
 from frenet.engine.tuning import TileFunction, batch_size, for_inference
 from frenet.errors import FrenetError
 from frenet.network import tile_statistics
@@ -52,26 +53,34 @@ class Engine:
         as its RMS goes from `guard` times the tile's own deviation to twice that.
         """
         tile, (height, width) = self.tile, planes.shape[1:]
-        run = self._tile_function()
         source = pad_to_tile(planes.to(torch.float32), tile)
         tops, lefts = self._starts(height), self._starts(width)
-        down, across = (blend_weights(starts, tile).to(self.device) for starts in (tops, lefts))
+        down, across = (blend_weights(starts, tile) for starts in (tops, lefts))
+        run = on_device_thread(self.device, self._tile_function)
+
+        @torch.no_grad()
+        def weighted(tiles: Tensor, places: list[tuple[int, int]]) -> Tensor:
+            corrections = _corrections(run, tiles.to(self.device), guard)
+            rows, columns = torch.tensor(places).unbind(1)
+            corrections *= down[rows, None, :, None].to(self.device) * across[columns, None, None, :].to(
+                self.device
+            )
+            return corrections.to(source.device)
+
         result, done, total = None, 0, len(tops) * len(lefts)
         while done < total:
             places = [divmod(index, len(lefts)) for index in range(done, min(done + self.batch, total))]
             corners = [(tops[row], lefts[column]) for row, column in places]
             try:
                 tiles = torch.stack([source[:, y : y + tile, x : x + tile] for y, x in corners])
-                corrections = _corrections(run, tiles.to(self.device), guard)
-                rows, columns = torch.tensor(places, device=self.device).unbind(1)
-                corrections *= down[rows, None, :, None] * across[columns, None, None, :]
+                corrections = on_device_thread(self.device, partial(weighted, tiles, places))
             except RuntimeError as error:
                 self._shrink_batch(error, len(places))
                 continue
             if result is None:
                 result = source[: corrections.shape[1]].clone(memory_format=torch.contiguous_format)
             # Blending corrections, not outputs, keeps every bit of what the network leaves alone.
-            for (y, x), correction in zip(corners, corrections.to(source.device), strict=True):
+            for (y, x), correction in zip(corners, corrections, strict=True):
                 result[:, y : y + tile, x : x + tile].add_(correction)
             done += len(places)
             if progress:

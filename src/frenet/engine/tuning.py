@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from frenet.engine.portable import PortableOperations
+from frenet.errors import warn_of_slow_path
 from frenet.network import FrENet, Operations
 
 TileFunction = Callable[[Tensor], Tensor]
@@ -34,12 +35,35 @@ def for_inference(network: nn.Module, device: torch.device, precision: str) -> T
         return partial(_run_plainly, deepcopy(network).float().to(device).eval(), bfloat16)
     if any(weights.device != device or weights.dtype != torch.float32 for weights in network.parameters()):
         network = deepcopy(network).float().to(device)
-    if not _is_fusable(network, device):
-        return partial(network, ops=PortableOperations(torch.bfloat16 if bfloat16 else torch.float32))
-    from frenet.engine.fused.inference import InferenceOperations  # Numba is slow to import
+    portable = partial(network, ops=PortableOperations(torch.bfloat16 if bfloat16 else torch.float32))
+    return _Fused(network, bfloat16, portable) if _is_fusable(network, device) else portable
 
-    group = max(1, _THREAD_GROUP // network.config.tile**2)
-    return partial(network, ops=InferenceOperations(network.config.channels, group, bfloat16))
+
+class _Fused:
+    """The kernels, which compile as they are first called. If one cannot, the portable path takes over."""
+
+    def __init__(self, network: FrENet, bfloat16: bool, portable: TileFunction) -> None:
+        self._network, self._bfloat16, self._portable = network, bfloat16, portable
+        self._run: TileFunction | None = None
+
+    def __call__(self, tiles: Tensor) -> Tensor:
+        if self._run is self._portable:
+            return self._portable(tiles)
+        try:
+            self._run = self._run or self._kernels()
+            return self._run(tiles)
+        except Exception as error:
+            result = self._portable(tiles)  # raises too, if the fault lay with the tiles
+            warn_of_slow_path(error)
+            self._run = self._portable
+            return result
+
+    def _kernels(self) -> TileFunction:
+        from frenet.engine.fused.inference import InferenceOperations  # Numba is slow to import
+
+        config = self._network.config
+        group = max(1, _THREAD_GROUP // config.tile**2)
+        return partial(self._network, ops=InferenceOperations(config.channels, group, self._bfloat16))
 
 
 def for_training(network: nn.Module, device: torch.device | str) -> nn.Module:
@@ -49,11 +73,24 @@ def for_training(network: nn.Module, device: torch.device | str) -> nn.Module:
     """
     if type(network) is not FrENet:
         return network
-    if not _is_fusable(network, torch.device(device)):
-        return _Tuned(network, PortableOperations(None))
+    if _is_fusable(network, torch.device(device)):
+        try:
+            return _fused_for_training(network)
+        except Exception as error:
+            warn_of_slow_path(error)
+    return _Tuned(network, PortableOperations(None))
+
+
+@torch.enable_grad()
+def _fused_for_training(network: FrENet) -> nn.Module:
+    """One tile goes there and back now, since a kernel that fails to compile within a step would lose it."""
     from frenet.engine.fused.training import TrainingOperations
 
-    return _Tuned(network, TrainingOperations(network.config.channels))
+    config = network.config
+    tuned = _Tuned(network, TrainingOperations(config.channels))
+    tile = torch.zeros(1, config.input_channels, config.tile, config.tile, requires_grad=True)
+    torch.autograd.grad(tuned(tile).sum(), tile)
+    return tuned
 
 
 class _Tuned(nn.Module):

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from frenet.errors import warn_of_slow_path
 from frenet.fusion.lanes import LANES, Real, Sum
 from frenet.fusion.loops import Kind, Loop, compile_loop
 
@@ -96,4 +97,8 @@ def _plan(formula: Callable[..., Any], *arguments: Any) -> _Plan | None:
             return None
         kinds.append(kind)
         batched.append(count > 1)
-    return _Plan(compile_loop(formula, tuple(kinds)), shape, batched)
+    try:
+        return _Plan(compile_loop(formula, tuple(kinds)), shape, batched)
+    except (ImportError, OSError, RuntimeError) as error:  # LLVM does not load, or refuses this processor
+        warn_of_slow_path(error)
+        return None

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
-from llvmlite import binding, ir
+from llvmlite import ir
 
 from frenet.fusion.lanes import FLOATS, LANES, WORDS, Complex, Real, Sum
 
@@ -30,7 +30,7 @@ class Loop:
     """
     results: list[tuple[Kind, int | None]]
     """Each one's kind and, if it is a stack, its height."""
-    engine: binding.ExecutionEngine
+    engine: object
     """It owns the code."""
 
 
@@ -142,7 +142,9 @@ def compile_loop(formula: Callable[..., Any], arguments: tuple[Kind | float, ...
     return Loop(_ENTRY(engine.get_function_address("loop")), results, engine)
 
 
-def _assemble(module: ir.Module) -> binding.ExecutionEngine:
+def _assemble(module: ir.Module) -> Any:
+    from llvmlite import binding
+
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(

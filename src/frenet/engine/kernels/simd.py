@@ -5,6 +5,7 @@ LLVM turns them into AVX-512, AVX2 or NEON. Nothing here checks bounds.
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -13,6 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
+
+from frenet.engine.kernels.caching import KernelCache
 
 FEATURES = set((numba.config.CPU_FEATURES or get_host_cpu_features()).split(","))  # type: ignore[attr-defined]
 NARROW = 8
@@ -27,10 +30,13 @@ intrinsic: Any = numba.extending.intrinsic  # its own annotations count the typi
 
 def kernel(function: Callable[..., Any], signature: Any = None, **options: Any) -> Any:
     """Compile a function, and keep the result for later runs if there is anywhere to write it."""
-    try:
-        return numba.njit(signature, cache=True, nogil=True, **_BARE, **options)(function)
-    except RuntimeError:  # neither the package nor the user's cache folder is writable
-        return numba.njit(signature, nogil=True, **_BARE, **options)(function)
+    compiled = numba.njit(nogil=True, **_BARE, **options)(function)
+    with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
+        compiled._cache = KernelCache(function)
+    if signature is not None:
+        compiled.compile(signature)
+        compiled.disable_compile()
+    return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Any:
