@@ -17,9 +17,10 @@ from frenet.synthesis.finish import Finish
 from frenet.synthesis.motion import draw_shake
 from frenet.synthesis.pairs import picture_frame, raw_frame
 from frenet.synthesis.scene import Pair, record_picture, record_raw
+from frenet.synthesis.tone import Tone
 
 CAMERA = Camera(torch.eye(3), (2.0, 1.0, 1.6), exposure=1, contrast=0, lights=1, gain=8e-5, read=2e-4)
-FINISH = Finish(contrast=0.2, sharpening=0.2, smoothing=0.4, quality=95, subsampled=True)
+FINISH = Finish(Tone(contrast=0.2), denoising=0, sharpening=0.2, smoothing=0.4, quality=95, subsampled=True)
 CROPS = {"astronaut": (20, 100), "chelsea": (30, 100), "rocket": (130, 190)}
 
 rows = []

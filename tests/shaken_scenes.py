@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from skimage import data
 
+from frenet.blur.shake import Shake
 from frenet.colour import decode_srgb, encode_srgb, mosaic_of
 from frenet.frame import RawFrame, RgbFrame
 from frenet.guide import Blur
-from frenet.shake import Shake
 
 BLACK, WHITE, BALANCE = (500, 510, 520, 530), 16383, (2.0, 1.0, 1.5)
 CENTRE = torch.zeros(1, 2)

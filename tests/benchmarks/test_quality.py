@@ -8,9 +8,9 @@ from shaken_scenes import BALANCE, light, raw
 from typer.testing import CliRunner
 
 from frenet.benchmarks.quality_score import aligned_psnr
+from frenet.blur.shake import Shake
 from frenet.cli.main import app
 from frenet.errors import FrenetError
-from frenet.shake import Shake
 from frenet.synthesis.camera import soften
 from frenet.synthesis.exposure import expose
 

@@ -4,9 +4,9 @@ import pytest
 import torch
 from shaken_scenes import CENTRE, light, line
 
+from frenet.estimate.polish.likelihood import Likelihood, Outlook
 from frenet.fusion import formulas
-from frenet.guide.likelihood import Likelihood, Outlook
-from frenet.guide.wiener import wiener
+from frenet.solve.wiener import wiener
 
 KERNELS = line(9, 60).kernels(CENTRE.expand(2, 2), 21)
 

@@ -3,10 +3,10 @@ import pytest
 import torch
 from shaken_scenes import CENTRE, light, line
 
-from frenet.guide.likelihood import Likelihood, Outlook
-from frenet.guide.poses import Fit
-from frenet.guide.prior import pathlessness
-from frenet.shake import Shake
+from frenet.blur.shake import Shake
+from frenet.estimate.polish.likelihood import Likelihood, Outlook
+from frenet.estimate.polish.poses import Fit
+from frenet.estimate.polish.prior import pathlessness
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.motion import draw_shake
 

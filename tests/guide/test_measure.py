@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from shaken_scenes import CENTRE, degrees_apart, light, line, picture, raw
 
 import frenet
-from frenet.guide.band import band_of
-from frenet.guide.likelihood import _newton
+from frenet.blur.shake import Shake
+from frenet.estimate.polish.band import band_of
+from frenet.estimate.polish.likelihood import _newton
 from frenet.guide.search import likeness
-from frenet.shake import Shake
 from frenet.synthesis.camera import soften
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.motion import draw_shake

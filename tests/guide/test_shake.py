@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shaken_scenes import CENTRE, degrees_apart, line
 
-from frenet.shake import Shake, places_in
+from frenet.blur.shake import Shake, places_in
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.motion import draw_shake
 

@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shaken_scenes import light, line, picture, raw
 
-from frenet.guide.encoding import Encoding
-from frenet.guide.regions import Pyramid
+from frenet.blur.shake import Shake
+from frenet.encoding import Encoding
+from frenet.estimate.polish.regions import Pyramid
 from frenet.guide.subject import sharp_share
-from frenet.shake import Shake
 from frenet.synthesis.exposure import expose
 
 

@@ -9,9 +9,9 @@ from shaken_scenes import light, line, picture
 
 import frenet
 from frenet.colour import decode_srgb
-from frenet.guide.encoding import Encoding
-from frenet.guide.poses import Fit
-from frenet.guide.regions import Pyramid
+from frenet.encoding import Encoding
+from frenet.estimate.polish.poses import Fit
+from frenet.estimate.polish.regions import Pyramid
 from frenet.guide.trial import trial
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.motion import draw_shake

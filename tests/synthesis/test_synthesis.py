@@ -17,6 +17,7 @@ from frenet.network import NetworkConfig
 from frenet.synthesis.finish import Finish
 from frenet.synthesis.motion import draw_shake
 from frenet.synthesis.photos import Photos, pack_photos
+from frenet.synthesis.tone import Tone
 from frenet.training.synthetic import SyntheticData, SyntheticSamples
 
 CPU = torch.device("cpu")
@@ -64,7 +65,7 @@ def test_simulated_compression_loses_as_much_as_a_real_jpeg():
     pixels = data.astronaut()
     Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=80)
     picture = torch.from_numpy(pixels).permute(2, 0, 1) / 255
-    ours = Finish(0, 0, 0, quality=80, subsampled=True).compress(picture) - picture
+    ours = Finish(Tone(), 0, 0, 0, quality=80, subsampled=True).compress(picture) - picture
     assert 255 * float(ours.std()) == pytest.approx(
         (np.array(Image.open(file)) - pixels.astype(float)).std(), 0.15
     )

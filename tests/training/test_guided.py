@@ -6,10 +6,10 @@ from networks_under_test import tiny_network
 
 import frenet
 from frenet import weights
+from frenet.blur.shake import Shake
 from frenet.datasets import build_cache, list_pairs
+from frenet.encoding import NETWORK_PLANES, Encoding
 from frenet.evaluation.run_log import read_log
-from frenet.guide.encoding import NETWORK_PLANES, Encoding
-from frenet.shake import Shake
 from frenet.training.guided import GuidedCrops, guided_decoder, guided_input
 from frenet.training.loop import WEIGHTS
 from frenet.training.recipe_files import load_recipe, shipped_recipes

@@ -75,7 +75,7 @@ def stepped(*settings, spoil=False):
     network = tiny_network()
     learner = Learner(load_recipe("frenet-raw", settings), network, Team(torch.device("cpu")))
     tiles = random_tiles(network, 4)
-    return learner, learner.step(tiles, tiles * (torch.nan if spoil else 0.5), 1, 1e-3)
+    return learner, learner.step((tiles, tiles * (torch.nan if spoil else 0.5)), 1, 1e-3)
 
 
 def flat(network):

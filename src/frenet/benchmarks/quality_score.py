@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from frenet.colour import mosaic_of
+from frenet.encoding import bayer_luminance
 from frenet.frame import Frame, RawFrame
-from frenet.guide.encoding import bayer_luminance
 
 BORDER = 20
 

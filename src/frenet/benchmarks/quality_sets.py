@@ -11,11 +11,11 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
+from frenet.blur.shake import Shake
 from frenet.colour import decode_srgb, encode_srgb, mosaic_of
 from frenet.errors import FrenetError
 from frenet.formats import read
 from frenet.frame import BAYER_ORDERS, Frame, RawFrame
-from frenet.shake import Shake
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.motion import log_uniform
 

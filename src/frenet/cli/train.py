@@ -19,6 +19,7 @@ _SHOWN = {
     "samples_per_second": "{:.1f} samples/s",
     "skipped": "{} steps skipped as not finite",
     "psnr": "validation PSNR {:.3f} dB",
+    "validation_loss": "validation loss {:.4f}",
     "ssim": "SSIM {:.4f}",
     "gain": "gain {:+.3f} dB",
     "worst_gain": "worst {:+.3f} dB",

@@ -7,8 +7,8 @@ from itertools import pairwise, product
 import torch
 from torch import Tensor
 
+from frenet.blur.spectra import ramp
 from frenet.frame import Window
-from frenet.guide.spectra import ramp
 from frenet.progress import Progress, stage
 
 _SHARED = 32

@@ -9,15 +9,15 @@ from torch import Tensor, nn
 from frenet import weights
 from frenet.colour import decode_srgb, encode_srgb
 from frenet.deblurrer.blocks import in_blocks
+from frenet.encoding import NETWORK_PLANES, Encoding
 from frenet.engine import Engine, choose_device
 from frenet.errors import FrenetError
 from frenet.frame import Frame, Planes, RawFrame, Window
 from frenet.guide import Blur, measure
-from frenet.guide.deconvolve import Layout, cut, deconvolve
-from frenet.guide.encoding import NETWORK_PLANES, Encoding
-from frenet.guide.safeguard import safeguard
 from frenet.network import FrENet
 from frenet.progress import MEASURING_SHARE, Progress, stage
+from frenet.solve.deconvolve import Layout, cut, deconvolve
+from frenet.solve.safeguard import safeguard
 
 _GUIDED_OVERLAP = 4
 """A guided network only tidies up, and needs less context than a blind one."""

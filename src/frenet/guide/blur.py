@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from frenet.shake import Shake, places_in
+from frenet.blur.shake import Shake, places_in
 
 Verdict = Literal["shaken", "sharp", "doubtful"]
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from frenet.guide.likelihood import Outlook
-from frenet.guide.poses import Fit
-from frenet.guide.reshaping import evened, gathered
+from frenet.estimate.polish.likelihood import Outlook
+from frenet.estimate.polish.poses import Fit
+from frenet.estimate.polish.reshaping import evened, gathered
 
 POINTLIKE = 0.8
 """A kernel with this much of its light in 3×3 pixels holds no shake."""

@@ -3,17 +3,17 @@
 import torch
 from torch import Tensor
 
+from frenet.blur.shake import Shake
+from frenet.encoding import Encoding
 from frenet.errors import FrenetError
+from frenet.estimate.polish.poses import Fit
+from frenet.estimate.polish.regions import Pyramid
 from frenet.guide.blur import Blur, Verdict
 from frenet.guide.descents import POINTLIKE
-from frenet.guide.encoding import Encoding
-from frenet.guide.poses import Fit
-from frenet.guide.regions import Pyramid
 from frenet.guide.search import implausibility, search
 from frenet.guide.subject import sharp_share
 from frenet.guide.trial import trial
 from frenet.progress import Progress
-from frenet.shake import Shake
 
 LONGEST_BLUR = 400
 SMALLEST_FRAME = 96

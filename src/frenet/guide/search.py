@@ -12,16 +12,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from frenet.blur.shake import Shake, transfer
+from frenet.blur.spectra import gradient_power, power
+from frenet.estimate.polish.likelihood import Likelihood
+from frenet.estimate.polish.poses import Fit
+from frenet.estimate.polish.regions import Pyramid
+from frenet.estimate.polish.reshaping import blob, evened
 from frenet.guide.descents import POINTLIKE, TEMPERS, Temper
-from frenet.guide.likelihood import Likelihood
-from frenet.guide.poses import Fit
-from frenet.guide.regions import Pyramid
-from frenet.guide.reshaping import blob, evened
-from frenet.guide.spectra import gradient_power, power
-from frenet.guide.threads import side_by_side
 from frenet.guide.trial import trial
 from frenet.progress import Progress, stage
-from frenet.shake import Shake, transfer
+from frenet.threads import side_by_side
 
 _SMALLEST = 60
 """The shorter side of the coarsest level."""

@@ -8,9 +8,9 @@ import math
 
 import torch
 
-from frenet.guide.regions import Pyramid
-from frenet.guide.spectra import frequencies, gradient_power, power, taper
-from frenet.shake import Shake, transfer
+from frenet.blur.shake import Shake, transfer
+from frenet.blur.spectra import frequencies, gradient_power, power, taper
+from frenet.estimate.polish.regions import Pyramid
 
 _SIDE, _WINDOWS = 48, 24
 """The side of a window, and how many at most lie along each axis."""

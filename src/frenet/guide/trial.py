@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import torch
 
-from frenet.guide.poses import Fit
-from frenet.guide.spectra import frequencies, taper
-from frenet.guide.wiener import wiener
+from frenet.blur.spectra import frequencies, taper
+from frenet.estimate.polish.poses import Fit
+from frenet.solve.wiener import wiener
 
 
 class Trial(NamedTuple):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from frenet.shake import Shake, transfer
+from frenet.blur.shake import Shake, transfer
 
 _LONG_LENS = 1e-4
 """The perspective that stands for none: a focal length of a hundred half diagonals."""

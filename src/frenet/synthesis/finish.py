@@ -1,4 +1,4 @@
-"""What a camera does to make a JPEG: a tone curve, sharpening and compression."""
+"""What a camera does to make a JPEG: a tone curve, noise reduction, sharpening and compression."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from frenet.colour import encode_srgb
 from frenet.synthesis.camera import soften
+from frenet.synthesis.tone import Tone
 
 _TO_YCC = torch.tensor([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 _INDEX = torch.arange(8.0)
@@ -22,7 +22,9 @@ _STEPS = (11 + 1.7 * _RADIUS**2).clamp(max=110), (17 + 7 * _RADIUS**2).clamp(max
 
 @dataclass(frozen=True)
 class Finish:
-    contrast: float
+    tone: Tone
+    denoising: float
+    """Detail with less contrast than this is smoothed away."""
     sharpening: float
     smoothing: float
     """How far demosaicing and noise reduction spread the noise, in pixels."""
@@ -32,22 +34,25 @@ class Finish:
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
-        plain = rng.random() < 0.45
+        plain = rng.random() < 0.35
         return cls(
-            contrast=0 if plain else rng.uniform(-0.2, 0.8),
-            sharpening=0 if plain else rng.uniform(0, 0.9),
+            tone=Tone.draw(rng),
+            denoising=0 if plain else rng.choice([0, rng.uniform(0.003, 0.03)]),
+            sharpening=0 if plain else rng.uniform(0, 1.1),
             smoothing=0 if plain else rng.uniform(0.3, 1.0),
             quality=int(
-                rng.choice([0, int(rng.integers(92, 99)), int(rng.integers(72, 93))], p=(0.12, 0.6, 0.28))
+                rng.choice([0, int(rng.integers(92, 99)), int(rng.integers(62, 93))], p=(0.2, 0.4, 0.4))
             ),
             subsampled=rng.random() < 0.75,
         )
 
-    def render(self, light: Tensor) -> Tensor:
+    def render(self, light: Tensor, denoising: float = 0) -> Tensor:
         """3×H×W light as a picture from 0 to 1, before any rounding."""
-        picture = encode_srgb(light.clamp(0, 1))
-        if self.contrast:
-            picture = picture.lerp(picture.square() * (3 - 2 * picture), self.contrast)
+        picture = self.tone(light)
+        if denoising:
+            detail = picture - soften(picture, 1.3)
+            contrast = soften(detail.square().mean(0, keepdim=True), 1.0)
+            picture = picture - detail * (denoising**2 / (contrast + denoising**2))
         if self.sharpening:
             grey = picture.mean(0, keepdim=True)
             picture = (picture + self.sharpening * (grey - soften(grey, 0.9))).clamp(0, 1)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 
-from frenet.shake import Shake
+from frenet.blur.shake import Shake
 
 POSES = 256
 _HARMONICS = np.arange(1, 9)
@@ -15,23 +15,35 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
+def _oscillation(rng: np.random.Generator) -> np.ndarray:
+    """POSES×4 sums of oscillators, which are often slower than the exposure."""
+    time = np.linspace(0, 1, POSES)[:, None, None]
+    cycles = log_uniform(rng, 0.04, 0.9) * _HARMONICS * rng.uniform(0.7, 1.3, (4, len(_HARMONICS)))
+    sizes = rng.normal(size=cycles.shape) * _HARMONICS ** -rng.uniform(1.2, 2.6)
+    return (sizes * np.sin(2 * np.pi * (cycles * time + rng.random(cycles.shape)))).sum(-1)
+
+
+def _wander(rng: np.random.Generator) -> np.ndarray:
+    """POSES×4 drifts whose speed changes at random, as in a long exposure."""
+    time, knots = np.linspace(0, 1, POSES)[:, None], np.linspace(0, 1, rng.integers(3, 18))
+    speeds = np.exp(-(((time - knots) * len(knots)) ** 2)) @ rng.normal(size=(len(knots), 4))
+    return (speeds + rng.normal(size=4) * rng.choice([0.2, 0.8, 3])).cumsum(0)
+
+
 def draw_shake(rng: np.random.Generator, length: float, *, roll: bool = False) -> Shake:
     """A path `length` pixels across at the frame's centre.
 
     A hand is a few oscillators. An exposure shorter than their periods sees an arc; a longer one sees hooks
     and loops, and dwells where they turn.
     """
-    time = np.linspace(0, 1, POSES)[:, None, None]
-    cycles = log_uniform(rng, 0.04, 0.9) * _HARMONICS * rng.uniform(0.7, 1.3, (4, len(_HARMONICS)))
-    sizes = rng.normal(size=cycles.shape) * _HARMONICS ** -rng.uniform(1.2, 2.6)
-    waves = (sizes * np.sin(2 * np.pi * (cycles * time + rng.random(cycles.shape)))).sum(-1)
+    waves = _oscillation(rng) if rng.random() < 0.65 else _wander(rng)
     waves -= waves.mean(0)
     angle = rng.uniform(0, 2 * np.pi)
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     pan = waves[:, :2] * (1, rng.uniform(0.25, 1)) @ turn
     pace = waves[:, 3] / waves[:, 3].std()
     weights = np.exp(rng.uniform(0, 0.7) * pace)
-    for _ in range(rng.choice(4, p=(0.55, 0.2, 0.15, 0.1))):  # The hand rests, often at an end.
+    for _ in range(rng.choice(4, p=(0.68, 0.17, 0.1, 0.05))):  # The hand rests, often at an end.
         weights[rng.choice([0, -1, int(rng.integers(POSES))])] += rng.uniform(0.02, 0.2) * weights.sum()
     twist = waves[:, 2] / np.ptp(waves[:, 2]) * np.ptp(pan, axis=0).max() * rng.uniform(0, 0.7) * roll
     poses = torch.tensor(np.column_stack([pan, twist]), dtype=torch.float32)

@@ -6,14 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from frenet.blur.shake import Shake
 from frenet.errors import FrenetError
 from frenet.frame import Frame, RawFrame, RgbFrame
-from frenet.shake import Shake
 from frenet.synthesis.camera import Camera, torch_generator
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.finish import Finish
+from frenet.synthesis.lights import add_lamps
 from frenet.synthesis.motion import draw_shake, log_uniform
-from frenet.synthesis.scene import Pair, add_lamps, add_subject, record_picture, record_raw, through_lens
+from frenet.synthesis.scene import Pair, add_subject, record_picture, record_raw, through_lens
 
 SMALLEST = 64
 _BLACK, _WHITE = 512, 16383

@@ -62,14 +62,21 @@ class Photos:
         sides = np.sqrt([picture.numel() for picture in self.pictures])
         self._odds = sides / sides.sum()
 
-    def crop(self, rng: np.random.Generator, side: int) -> Tensor:
-        """3×side×side values from 0 to 1: a random piece of a random picture, flipped and turned."""
+    def crop(self, rng: np.random.Generator, shape: tuple[int, int]) -> Tensor:
+        """3×H×W values from 0 to 1: a `random_crop` of a random picture."""
         picture = self.pictures[rng.choice(len(self.pictures), p=self._odds)]
-        span = min(round(side * rng.choice([1, rng.uniform(0.6, 1.6)], p=(0.8, 0.2))), *picture.shape[:2])
-        top, left = (rng.integers(length - span + 1) for length in picture.shape[:2])
-        crop = picture[top : top + span, left : left + span].permute(2, 0, 1)
-        crop = crop.flip([axis for axis in (1, 2) if rng.random() < 0.5])
-        crop = (crop.mT if rng.random() < 0.5 else crop).contiguous() / 255
-        if span != side:
-            crop = functional.interpolate(crop[None], (side, side), mode="bicubic", antialias=True)[0]
-        return crop.clamp(0, 1)
+        return (random_crop(picture, rng, shape) / 255).clamp(0, 1)
+
+
+def random_crop(picture: Tensor, rng: np.random.Generator, shape: tuple[int, int]) -> Tensor:
+    """3×H×W floats from a random piece of an H×W×3 picture, flipped, turned and at times scaled."""
+    picture = picture.transpose(0, 1) if rng.random() < 0.5 else picture
+    zoom = rng.choice([1, rng.uniform(0.6, 2.2)])
+    zoom = min(zoom, picture.shape[0] / shape[0], picture.shape[1] / shape[1])
+    height, width = (max(1, round(zoom * length)) for length in shape)
+    top, left = rng.integers(picture.shape[0] - height + 1), rng.integers(picture.shape[1] - width + 1)
+    crop = picture[top : top + height, left : left + width].permute(2, 0, 1)
+    crop = crop.flip([axis for axis in (1, 2) if rng.random() < 0.5]).contiguous().float()
+    if (height, width) != shape:
+        crop = functional.interpolate(crop[None], shape, mode="bicubic", antialias=True)[0]
+    return crop

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from frenet.blur.kernels import disc
+from frenet.blur.shake import Shake
 from frenet.colour import sample_bayer
-from frenet.shake import Shake
 from frenet.synthesis.camera import Camera, soften, torch_generator
 from frenet.synthesis.exposure import convolve
 from frenet.synthesis.finish import Finish
@@ -27,20 +28,8 @@ def through_lens(light: Tensor, rng: np.random.Generator) -> Tensor:
     if chance < 0.3:
         return soften(light, rng.uniform(0.3, 1.0))
     if chance < 0.36:
-        taps = torch.arange(-3.0, 4, device=light.device)
-        disc = (rng.uniform(1.5, 3.5) - torch.hypot(taps[:, None], taps)).clamp(0, 1)
-        return convolve(light, disc[None] / disc.sum())
+        return convolve(light, disc(rng.uniform(1, 3)).to(light.device))
     return light
-
-
-def add_lamps(light: Tensor, rng: np.random.Generator) -> Tensor:
-    """A few small lights far above the clip level, which shake draws out into streaks."""
-    lamps = torch.zeros_like(light)
-    for _ in range(rng.integers(1, 7)):
-        (y, x), size = (rng.integers(length) for length in light.shape[1:]), rng.integers(1, 6)
-        colour = light.new_tensor(rng.uniform(0.5, 1, (len(light), 1, 1)))
-        lamps[:, y : y + size, x : x + size] = colour * log_uniform(rng, 2, 60)
-    return light + soften(lamps, 0.7)
 
 
 def add_subject(scene: Pair, subject: Tensor, rng: np.random.Generator) -> Pair:
@@ -60,10 +49,13 @@ def record_raw(light: Pair, camera: Camera, rng: np.random.Generator) -> Pair:
     return Pair(noisy.clamp(max=1), (sample_bayer(light.sharp) / gains).clamp(max=1))
 
 
+def saved_picture(light: Tensor, camera: Camera, finish: Finish, rng: np.random.Generator) -> Tensor:
+    noise = camera.add_noise(light, torch_generator(rng, light.device)) - light
+    return finish.compress(finish.render(light + soften(noise, finish.smoothing), finish.denoising))
+
+
 def record_picture(light: Pair, camera: Camera, finish: Finish, rng: np.random.Generator) -> Pair:
-    noisy = camera.add_noise(light.blurred, torch_generator(rng, light.blurred.device))
-    noisy = light.blurred + soften(noisy - light.blurred, finish.smoothing)
-    return Pair(finish.compress(finish.render(noisy)), finish.render(light.sharp))
+    return Pair(saved_picture(light.blurred, camera, finish, rng), finish.render(light.sharp))
 
 
 def misjudge(shake: Shake, length: float, rng: np.random.Generator) -> Shake:

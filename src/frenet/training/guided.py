@@ -11,10 +11,10 @@ from frenet.datasets.cache import Decoder, open_entry
 from frenet.datasets.crops import Tiles, draw
 from frenet.datasets.pairs import Pair, read_frame, refuse
 from frenet.deblurrer import measure_blur
+from frenet.encoding import Encoding
 from frenet.frame import Frame, Planes
-from frenet.guide.deconvolve import deconvolve
-from frenet.guide.encoding import Encoding
 from frenet.network import NetworkConfig
+from frenet.solve.deconvolve import deconvolve
 from frenet.version import __version__
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from contextlib import nullcontext
 
 import torch
@@ -15,6 +16,7 @@ from frenet.network import FrENet
 from frenet.training.losses import compute_loss
 from frenet.training.optimisers import Optimisers
 from frenet.training.recipe import Recipe
+from frenet.training.tasks import TASKS
 
 
 class Learner:
@@ -23,6 +25,8 @@ class Learner:
         self.network = network.to(team.device).train()
         self.average = copy.deepcopy(network).eval() if recipe.ema else None
         self.model = for_training(network, team.device) if isinstance(network, FrENet) else network
+        if recipe.task != "restore":
+            self.model = TASKS[recipe.task].objective(network)
         if team.size > 1:
             self.model = DistributedDataParallel(self.model, find_unused_parameters=recipe.module is not None)
         self.optimisers = Optimisers(recipe.optimiser, network)
@@ -33,13 +37,13 @@ class Learner:
     def result(self) -> nn.Module:
         return self.network if self.average is None else self.average
 
-    def step(self, inputs: Tensor, targets: Tensor, number: int, rate: float) -> tuple[float, float]:
+    def step(self, batch: Sequence[Tensor], number: int, rate: float) -> tuple[float, float]:
         """Learn from a batch, unless its gradient is not finite. Gives the loss and the gradient's norm."""
         parts, total = self.recipe.accumulate, torch.zeros((), device=self.device)
-        for index, pair in enumerate(zip(inputs.chunk(parts), targets.chunk(parts), strict=True)):
+        for index, part in enumerate(zip(*(whole.chunk(parts) for whole in batch), strict=True)):
             waits = index < parts - 1 and isinstance(self.model, DistributedDataParallel)
             with self.model.no_sync() if waits else nullcontext():  # type: ignore[operator]
-                loss = self._loss(*pair) / parts
+                loss = self._loss(part) / parts
                 loss.backward()
             total += loss.detach()
         # Gradients are already averaged over processes, so all of them take the same branch below.
@@ -55,9 +59,11 @@ class Learner:
         return value, size
 
     @torch.no_grad()
-    def try_out(self, inputs: Tensor) -> Tensor | None:
-        """The network's outputs, or None if it has diverged."""
-        outputs = self.network.eval()(inputs)
+    def try_out(self, batch: Sequence[Tensor]) -> Tensor | None:
+        """The network's outputs, or for another task its loss. None if it has diverged."""
+        self.network.eval()
+        task = TASKS.get(self.recipe.task)
+        outputs = task.objective(self.network)(*batch) if task else self.network(batch[0])
         self.network.train()
         checked = [outputs.square().sum(), *self.network.state_dict().values()]
         return outputs if torch.stack([value.isfinite().all() for value in checked]).all() else None
@@ -75,8 +81,11 @@ class Learner:
         except (RuntimeError, KeyError):
             raise FrenetError("the checkpoint's tensors do not fit the network of its recipe") from None
 
-    def _loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+    def _loss(self, batch: Sequence[Tensor]) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.precision == "bfloat16"):
+            if self.recipe.task != "restore":
+                return self.model(*batch)
+            inputs, targets = batch
             outputs = self.model(inputs)
         if not isinstance(outputs, Tensor) or outputs.shape != targets.shape:
             raise FrenetError(f"the network must return one tensor of shape {tuple(targets.shape)}")

@@ -87,11 +87,11 @@ class _Run:
         if self.timetable.fraction(self.position) == 1:
             return
         saved = began = monotonic()
-        for inputs, targets in batches(self.samples, recipe, self.team, self.position.step):
+        for batch in batches(self.samples, recipe, self.team, self.position.step):
             rate, step = self.timetable.rate(self.position), self.position.step + 1
             if recipe.module is not None:  # Dropout and the like must not depend on where a run resumed.
                 torch.manual_seed(hash((recipe.seed, step, self.team.rank)))
-            loss, norm = self.learner.step(inputs, targets, step, rate)
+            loss, norm = self.learner.step(batch, step, rate)
             now = monotonic()
             # Clocks differ, so the processes decide on their means: they must all act at the same step.
             loss, took, stop, save = self.team.mean(
@@ -103,7 +103,7 @@ class _Run:
             self.position, began = Position(step, self.position.seconds + took), now
             fraction = self.timetable.fraction(self.position)
             if math.isfinite(norm) and math.isfinite(loss):
-                skips, probe = 0, (inputs[:4], targets[:4])
+                skips, probe = 0, batch
                 self.window.append((loss, norm))
             elif (skips := skips + 1) >= MAX_SKIPS:
                 raise self._diverged()
@@ -113,7 +113,7 @@ class _Run:
             if last or step % recipe.log_every == 0:
                 self._log(rate)
             if last or save:
-                self._save(*probe or (inputs[:4], targets[:4]))
+                self._save([whole[:4] for whole in probe or batch])
                 saved = began = monotonic()
             if self.validation and (last or (recipe.validate_every and step % recipe.validate_every == 0)):
                 # Someone who has asked for a stop should not wait for scores.
@@ -147,16 +147,17 @@ class _Run:
             self.journal.record(self.position.step, {"seconds": round(self.position.seconds, 3)} | values)
         self.watcher.recorded(self.position.step, values)
 
-    def _save(self, inputs: Tensor, targets: Tensor) -> None:
+    def _save(self, batch: list[Tensor]) -> None:
         # The last step can ruin the weights with a finite loss, so they are tried before they are kept.
-        outputs = self.learner.try_out(inputs)
+        outputs = self.learner.try_out(batch)
         if self.team.mean(outputs is None)[0] or outputs is None:
             raise self._diverged()
         if self.journal:
             checkpoint = Checkpoint(self.recipe, self.position, self.learner.tensors())
             save_checkpoint(checkpoint, self.folder / CHECKPOINT)
             self._save_weights()
-            self.journal.picture(self.position.step, inputs, outputs, targets)
+            if self.recipe.task == "restore":
+                self.journal.picture(self.position.step, batch[0], outputs, batch[1])
 
     def _save_weights(self) -> None:
         save_weights(self.learner.result, self.folder / WEIGHTS, self.position.notes(self.recipe))

@@ -16,11 +16,14 @@ from frenet.errors import FrenetError
 from frenet.network import FrENet, NetworkConfig
 from frenet.network.unet import Stage
 from frenet.training.recipe import Baseline, Recipe
+from frenet.training.tasks import TASKS
 
 _ENDS = ("intro", "ending")
 
 
 def build_network(recipe: Recipe) -> nn.Module:
+    if recipe.task != "restore":
+        return TASKS[recipe.task].network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     return FrENet(recipe.network) if recipe.module is None else _build_baseline(recipe.module)
 
 
@@ -42,6 +45,9 @@ def deepened(recipe: Recipe, start: NetworkConfig | None = None) -> Recipe:
 
 def load_start(network: nn.Module, recipe: Recipe) -> None:
     """Give a new network the recipe's starting weights."""
+    if recipe.task != "restore":
+        weights.load_part(network, recipe.weights)
+        return
     if recipe.module is not None:
         _load_baseline(network, Path(recipe.weights).expanduser(), recipe.module)
         return
@@ -64,9 +70,11 @@ def load_start(network: nn.Module, recipe: Recipe) -> None:
 
 
 def save_weights(network: nn.Module, path: Path, notes: dict[str, str], half: bool = False) -> None:
-    """Release weights for a FrENet, and a bare state dict for any other module."""
+    """Release weights for the project's own networks, and a bare state dict for any other module."""
     if isinstance(network, FrENet):
         weights.save(network, path, notes=notes, half=half)
+    elif isinstance(network, tuple(task.network for task in TASKS.values())):
+        weights.save_part(network, path, notes=notes, half=half)
     else:
         with atomic_path(path) as partial:
             save_model(network.half() if half else network, str(partial), notes)

@@ -14,7 +14,7 @@ LENGTHS = ("steps", "epochs", "minutes")
 # None of these changes what a step learns, so a run may be resumed with other values.
 _FREE_KEYS = {
     *("weights", "new_ends", "new_blocks", "accumulate", "precision", "checkpoint_minutes", "log_every"),
-    *("validate", "validate_every", "data.root", "data.cache", "synthetic.photos"),
+    *("validate", "validate_every", "data.root", "data.cache", "synthetic.photos", "synthetic.panoramas"),
     *(f"schedule.{length}" for length in LENGTHS),
 }
 
@@ -103,6 +103,8 @@ class Schedule:
 class Recipe:
     network: NetworkConfig
     schedule: Schedule
+    task: Literal["restore", "estimate", "judge"] = "restore"
+    """What learns: the network that deblurs, the kernel estimator, or the judge."""
     data: PairedData | None = None
     synthetic: SyntheticData | None = None
     module: Baseline | None = None
@@ -131,6 +133,11 @@ class Recipe:
         _require(
             self.data is not None or not self.schedule.epochs,
             "synthetic samples have no epochs: give schedule.steps or schedule.minutes",
+        )
+        _require(
+            self.task == "restore"
+            or (self.data, self.module, self.network, self.loss) == (None, None, NetworkConfig(), Loss()),
+            f"the task {self.task!r} has its own network and loss, and learns from [synthetic] samples",
         )
         _require(0 <= self.ema < 1, "ema must be from 0 to below 1")
         _require(0 <= self.seed < 2**32, "seed must be from 0 to 4294967295")

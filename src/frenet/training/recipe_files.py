@@ -45,7 +45,13 @@ def parse_recipe(table: Table) -> Recipe:
     _check_format(table.pop("format", None))
     network, start = table.setdefault("network", {}), table.get("weights")
     if isinstance(network, dict):
-        if not network and start and isinstance(start, str) and "module" not in table:
+        if (
+            not network
+            and start
+            and isinstance(start, str)
+            and "module" not in table
+            and table.get("task", "restore") == "restore"
+        ):
             base = weights.load(start).config
         else:
             base = NetworkConfig.preset(str(network.get("preset", "frenet")))

@@ -15,9 +15,10 @@ from frenet.evaluation.team import Team
 from frenet.training.guided import GuidedCrops, guided_decoder
 from frenet.training.recipe import Recipe
 from frenet.training.synthetic import SyntheticSamples
+from frenet.training.tasks import TASKS, TaskSamples
 from frenet.training.watcher import Watcher
 
-Samples = PairCrops | GuidedCrops | SyntheticSamples
+Samples = PairCrops | GuidedCrops | SyntheticSamples | TaskSamples
 
 
 def open_samples(recipe: Recipe, folder: Path, team: Team, watcher: Watcher) -> Samples:
@@ -26,6 +27,8 @@ def open_samples(recipe: Recipe, folder: Path, team: Team, watcher: Watcher) -> 
             f"batch {recipe.batch} does not divide among {team.size} process(es) "
             f"with accumulate = {recipe.accumulate}"
         )
+    if recipe.synthetic is not None and recipe.task != "restore":
+        return TaskSamples(TASKS[recipe.task], recipe.synthetic, team.device)
     if recipe.synthetic is not None:
         return SyntheticSamples(recipe.synthetic, recipe.network, team.device)
     if recipe.data is None or not recipe.data.root:
@@ -45,12 +48,12 @@ def open_samples(recipe: Recipe, folder: Path, team: Team, watcher: Watcher) -> 
     return PairCrops(entries, network.tile, network.channels, data.augment)
 
 
-def batches(samples: Samples, recipe: Recipe, team: Team, first_step: int) -> Iterator[tuple[Tensor, Tensor]]:
+def batches(samples: Samples, recipe: Recipe, team: Team, first_step: int) -> Iterator[tuple[Tensor, ...]]:
     """This process's share of each step's batch."""
     share = recipe.batch // team.size
     starts = count(first_step * recipe.batch + team.rank * share, recipe.batch)
     ranges = (range(start, start + share) for start in starts)
-    if isinstance(samples, SyntheticSamples):
+    if isinstance(samples, SyntheticSamples | TaskSamples):
         yield from (samples.batch(recipe.seed, indices) for indices in ranges)
         return
     # The next crops come off the disk while the device works on these.

@@ -7,19 +7,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from frenet.encoding import NETWORK_PLANES, Encoding
 from frenet.errors import FrenetError
 from frenet.frame import Planes
-from frenet.guide.encoding import NETWORK_PLANES, Encoding
-from frenet.guide.wiener import wiener
 from frenet.network import NetworkConfig
+from frenet.solve.wiener import wiener
 from frenet.synthesis.camera import Camera
 from frenet.synthesis.exposure import convolve, expose
 from frenet.synthesis.finish import Finish
+from frenet.synthesis.lights import add_lamps
 from frenet.synthesis.motion import draw_shake, log_uniform
 from frenet.synthesis.photos import Photos, read_photos
 from frenet.synthesis.scene import (
     Pair,
-    add_lamps,
     add_subject,
     misjudge,
     record_picture,
@@ -36,6 +36,8 @@ _CENTRE = torch.zeros(1, 2)
 class SyntheticData:
     photos: str = ""
     """A folder of sharp photos, or a zip file of them."""
+    panoramas: str = ""
+    """For the estimator and the judge: a folder of Radiance (.hdr) files, whose lamps are not clipped."""
     lengths: tuple[float, float] = (4.0, 60.0)
     """The shortest and the longest shake, in sensor pixels."""
     tiles: int = 2
@@ -105,7 +107,7 @@ class SyntheticSamples:
     def _crop(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         config, raw = self.config, self.network.channels == 4
         camera = Camera.draw(rng, raw)
-        sharp = through_lens(camera.light(self.photos.crop(rng, self.side)), rng)
+        sharp = through_lens(camera.light(self.photos.crop(rng, (self.side, self.side))), rng)
         if rng.random() < config.lamps:
             sharp = add_lamps(sharp, rng)
         length = 0.0 if rng.random() < config.still else log_uniform(rng, *config.lengths)
@@ -113,7 +115,7 @@ class SyntheticSamples:
         side = min(2 * shake.reach(_CENTRE) + 17, self.side - 1)
         light = Pair(convolve(sharp, shake.kernels(_CENTRE, side).to(self.device)), sharp)
         if rng.random() < config.subjects:
-            light = add_subject(light, camera.light(self.photos.crop(rng, self.side)), rng)
+            light = add_subject(light, camera.light(self.photos.crop(rng, (self.side, self.side))), rng)
         pair = _record(light, camera, raw, rng)
         if not self.network.guide_channels:
             return pair.blurred, pair.sharp

@@ -1,8 +1,10 @@
 """Scores on held-out pairs, through the code that users run."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from torch import nn
 
 from frenet.datasets import check_sizes, list_pairs
@@ -14,7 +16,11 @@ from frenet.evaluation.team import Team
 from frenet.training.models import Model
 from frenet.training.recipe import Recipe
 from frenet.training.synthetic import validation_pairs
+from frenet.training.tasks import TASKS, TaskSamples
 from frenet.training.watcher import Watcher
+
+_SAMPLES = 48
+"""That the estimator or the judge is scored on."""
 
 
 class Validation:
@@ -22,7 +28,10 @@ class Validation:
         """Finds the pairs at once, so that a fault in them shows before any training."""
         self.recipe, self.team = recipe, team
         folder = Path(recipe.validate).expanduser()
-        if recipe.synthetic is not None:
+        if recipe.synthetic is not None and recipe.task != "restore":
+            held_out = replace(recipe.synthetic, photos=str(folder), panoramas="")
+            self.batch = TaskSamples(TASKS[recipe.task], held_out, team.device).batch(0, range(_SAMPLES))
+        elif recipe.synthetic is not None:
             self.planes = team.share(validation_pairs(recipe.synthetic, recipe.network, folder))
         elif recipe.data is not None:
             self.pairs = list_pairs(recipe.data.dataset, folder, "test", watcher.note)
@@ -31,7 +40,12 @@ class Validation:
     def __call__(self, network: nn.Module) -> dict[str, float]:
         training = network.training
         model, device = Model(network.eval(), self.recipe.network, {}), str(self.team.device)
-        if self.recipe.data is not None:
+        if self.recipe.task != "restore":
+            with torch.no_grad():
+                objective = TASKS[self.recipe.task].objective(network)
+                parts = zip(*(whole.split(4) for whole in self.batch), strict=True)
+                values = {"validation_loss": torch.stack([objective(*part) for part in parts]).mean().item()}
+        elif self.recipe.data is not None:
             report = score_pairs(self.pairs, restored_by(model.deblurrer(None, device, None)), self.team)
             values = {"psnr": report.psnr, "ssim": report.ssim}
         else:

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from dataclasses import asdict, fields
 from os import PathLike
 from pathlib import Path
+from typing import Any, TypeVar
 
 import safetensors
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from frenet.atomic import atomic_path
 from frenet.errors import FrenetError
@@ -21,10 +22,11 @@ FORMAT_VERSION = 1
 SHIPPED = ("raw", "rgb")
 
 _MODELS = Path(__file__).parents[1] / "models"
-_KEY = "frenet"
+_KEY, _PART_KEY = "frenet", "frenet-part"
 _DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
 Source = str | PathLike[str]
+Part = TypeVar("Part", bound=nn.Module)
 
 
 def locate(name_or_path: Source) -> Path:
@@ -59,17 +61,50 @@ def read_notes(name_or_path: Source) -> dict[str, str]:
 
 def save(network: FrENet, path: Source, *, notes: dict[str, str] | None = None, half: bool = False) -> None:
     """Write the network and its configuration, atomically. `half` stores float16, for half the size."""
+    _write(network, path, _KEY, {"config": asdict(network.config)}, notes, half)
+
+
+def save_part(
+    network: nn.Module, path: Source, *, notes: dict[str, str] | None = None, half: bool = False
+) -> None:
+    """As `save`, for the estimator or the judge."""
+    _write(network, path, _PART_KEY, {"kind": _kind(network)}, notes, half)
+
+
+def load_part(network: Part, name_or_path: Source) -> Part:
+    """Fill a new estimator or judge from a file. The name "estimator" or "judge" means the shipped one."""
+    kind = _kind(network)
+    path = _MODELS / f"{kind}.safetensors" if name_or_path == kind else locate(name_or_path)
+    with _naming(path):
+        if _header(path, _PART_KEY, f"these are not the weights of frenet's {kind}").get("kind") != kind:
+            raise FrenetError(f"these are not the weights of frenet's {kind}")
+        _filled(network, safetensors.torch.load_file(path))
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _kind(network: nn.Module) -> str:
+    return type(network).__name__.lower()
+
+
+def _write(
+    network: nn.Module,
+    path: Source,
+    key: str,
+    header: dict[str, Any],
+    notes: dict[str, str] | None,
+    half: bool,
+) -> None:
     dtype = torch.float16 if half else torch.float32
     tensors = {name: tensor.to("cpu", dtype).contiguous() for name, tensor in network.state_dict().items()}
     if not all(map(_is_finite, tensors.values())):
         raise FrenetError(f"{path}: not written, since some weights are not finite in {dtype}")
     header = {
         "version": FORMAT_VERSION,
-        "config": asdict(network.config),
+        **header,
         "notes": {str(key): str(value) for key, value in (notes or {}).items()},
     }
     with atomic_path(Path(path)) as partial:
-        partial.write_bytes(safetensors.torch.save(tensors, {_KEY: json.dumps(header)}))
+        partial.write_bytes(safetensors.torch.save(tensors, {key: json.dumps(header)}))
 
 
 @contextmanager
@@ -85,15 +120,22 @@ def _naming(path: Path) -> Iterator[None]:
         raise FrenetError(f"{path}: {error.strerror or 'cannot be read'}") from error
 
 
-def _read_header(path: Path) -> tuple[NetworkConfig, dict[str, str]]:
+def _header(path: Path, key: str, missing: str) -> dict[str, Any]:
     with safetensors.safe_open(path, "pt") as file:
         metadata = file.metadata() or {}
-    if _KEY not in metadata:
-        raise FrenetError("these safetensors hold no FrENet configuration")
-    match json.loads(metadata[_KEY]):
+    if key not in metadata:
+        raise FrenetError(missing)
+    match header := json.loads(metadata[key]):
         case {"version": int(version)} if version > FORMAT_VERSION:
             raise FrenetError(f"weights of format {version} need a newer frenet: upgrade frenet-deblur")
-        case {"version": 1, "config": dict(config), "notes": dict(notes)}:
+        case {"version": 1}:
+            return header
+    raise FrenetError("the network's configuration is damaged")
+
+
+def _read_header(path: Path) -> tuple[NetworkConfig, dict[str, str]]:
+    match _header(path, _KEY, "these safetensors hold no FrENet configuration"):
+        case {"config": dict(config), "notes": dict(notes)}:
             if unknown := sorted(config.keys() - {field.name for field in fields(NetworkConfig)}):
                 raise FrenetError(f"the network's configuration has an unknown key, {unknown[0][:40]!r}")
             return NetworkConfig(**config), {key: str(value) for key, value in notes.items()}
@@ -104,9 +146,13 @@ def _assemble(config: NetworkConfig, tensors: dict[str, Tensor]) -> FrENet:
     # On the meta device, a configuration that lies about its sizes allocates nothing.
     with torch.device("meta"):
         network = FrENet(config)
+    return _filled(network, tensors)
+
+
+def _filled(network: Part, tensors: dict[str, Tensor]) -> Part:
     expected = network.state_dict()
     if odd := sorted(expected.keys() ^ tensors.keys()):
-        kind = "is missing" if odd[0] in expected else "is no part of this FrENet"
+        kind = "is missing" if odd[0] in expected else f"is no part of this {type(network).__name__}"
         raise FrenetError(f"the tensor {odd[0][:80]!r} {kind}")
     for name, tensor in tensors.items():
         if tensor.shape != expected[name].shape or tensor.dtype not in _DTYPES:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from frenet.guide.spectra import frequencies, gradient_power, notch_response, power, taper
+from frenet.blur.spectra import frequencies, gradient_power, notch_response, power, taper
 
 RAMP = 24
 """Pixels over which a region fades out."""

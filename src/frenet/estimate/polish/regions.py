@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from frenet.guide.encoding import Encoding, bayer_luminance
-from frenet.guide.likelihood import Likelihood
-from frenet.shake import places_in
+from frenet.blur.shake import places_in
+from frenet.encoding import Encoding, bayer_luminance
+from frenet.estimate.polish.likelihood import Likelihood
 
 _STRIP = 256
 

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from frenet.guide.likelihood import Likelihood, Outlook
-from frenet.guide.prior import Array, pathlessness
-from frenet.shake import Shake, corners, motion_basis, splat
+from frenet.blur.shake import Shake, corners, motion_basis, splat
+from frenet.estimate.polish.likelihood import Likelihood, Outlook
+from frenet.estimate.polish.prior import Array, pathlessness
 
 _POSES = 192
 _FRESH = 28

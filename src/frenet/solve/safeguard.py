@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from frenet.guide.encoding import Encoding
+from frenet.encoding import Encoding
 
 _CELL = 8
 """The side of a mask's cell, in sensor pixels."""

@@ -8,9 +8,9 @@ with no demosaicing.
 import torch
 from torch import Tensor
 
+from frenet.blur.shake import transfer
+from frenet.blur.spectra import gradient_power, power
 from frenet.fusion import fused
-from frenet.guide.spectra import gradient_power, power
-from frenet.shake import transfer
 
 _COLOUR = 0.04
 """The power of a colour difference, as a share of the luminance's."""

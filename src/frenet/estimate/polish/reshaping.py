@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from frenet.shake import Shake
+from frenet.blur.shake import Shake
 
 _WIDTH = 1.3
 """Of the haze that is gathered into a path, in pixels."""

@@ -13,10 +13,10 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from frenet.blur.spectra import power
+from frenet.estimate.polish.band import WIDEST, Band, band_of
+from frenet.estimate.polish.evidence import gradient_spectra
 from frenet.fusion import fused, summed
-from frenet.guide.band import WIDEST, Band, band_of
-from frenet.guide.evidence import gradient_spectra
-from frenet.guide.spectra import power
 
 _FLAT = 0.03
 """Squared gradients below this share of their mean all count as flat."""

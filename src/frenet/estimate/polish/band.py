@@ -10,8 +10,8 @@ from functools import lru_cache, partial
 import torch
 from torch import Tensor
 
-from frenet.guide.evidence import RAMP
-from frenet.guide.spectra import frequencies, gradient_power, notch_response, taper
+from frenet.blur.spectra import frequencies, gradient_power, notch_response, taper
+from frenet.estimate.polish.evidence import RAMP
 
 WIDEST = 0.75
 _DIRECTIONS, _RINGS = 24, 8

@@ -8,12 +8,12 @@ from itertools import product
 import torch
 from torch import Tensor
 
+from frenet.blur.shake import Shake, places_in
+from frenet.blur.spectra import taper
+from frenet.encoding import Encoding
 from frenet.frame import Window
-from frenet.guide.encoding import Encoding
-from frenet.guide.spectra import taper
-from frenet.guide.threads import side_by_side
-from frenet.guide.wiener import wiener
-from frenet.shake import Shake, places_in
+from frenet.solve.wiener import wiener
+from frenet.threads import side_by_side
 from frenet.tiling import blend_weights, tile_starts
 
 _SIDES = (96, 128, 160, 192, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536)

@@ -1,0 +1,1 @@
+"""What a blur is, whoever found it: its kernel at any place."""

@@ -1,0 +1,1 @@
+"""From planes to the blurs that might explain them."""

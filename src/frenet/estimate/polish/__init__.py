@@ -1,0 +1,1 @@
+"""The polish of a shake by maximum likelihood."""

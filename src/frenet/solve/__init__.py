@@ -1,0 +1,1 @@
+"""From planes and a blur to sharp planes."""

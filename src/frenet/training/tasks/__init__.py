@@ -1,0 +1,39 @@
+"""The training of the two networks that measure a blur: their samples and their losses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from frenet.errors import FrenetError
+from frenet.estimate.network import Estimator
+from frenet.synthesis.scenery import Scenery
+from frenet.training.synthetic import SyntheticData
+from frenet.training.tasks.estimating import EstimatorLoss, estimator_sample
+
+
+@dataclass(frozen=True)
+class Task:
+    network: type[nn.Module]
+    objective: Callable[[Any], nn.Module]
+    """From the network, a module that gives a batch's loss."""
+    sample: Callable[[Scenery, np.random.Generator], tuple[Tensor, ...]]
+
+
+TASKS = {"estimate": Task(Estimator, EstimatorLoss, estimator_sample)}
+
+
+class TaskSamples:
+    def __init__(self, task: Task, config: SyntheticData, device: torch.device) -> None:
+        if not config.photos:
+            raise FrenetError("say where the sharp photos are, with --data PATH")
+        panoramas = Path(config.panoramas).expanduser() if config.panoramas else None
+        self.task, self.scenery = task, Scenery(Path(config.photos).expanduser(), panoramas, device)
+
+    def batch(self, seed: int, indices: range) -> tuple[Tensor, ...]:
+        samples = [self.task.sample(self.scenery, np.random.default_rng([seed, index])) for index in indices]
+        return tuple(torch.stack(part).to(self.scenery.device) for part in zip(*samples, strict=True))
