@@ -7,7 +7,7 @@ from frenet.errors import FrenetError
 from frenet.version import __version__
 
 if TYPE_CHECKING:
-    from frenet.deblurrer import Deblurrer, measure_blur
+    from frenet.deblurrer import Deblurrer, measure_blur, network_input, network_result
     from frenet.formats import read, write
     from frenet.frame import RawFrame, RgbFrame
     from frenet.guide import Blur
@@ -23,6 +23,8 @@ __all__ = [
     "RgbFrame",
     "__version__",
     "measure_blur",
+    "network_input",
+    "network_result",
     "read",
     "write",
 ]
@@ -36,6 +38,8 @@ _HOMES = {
     "RawFrame": "frame",
     "RgbFrame": "frame",
     "measure_blur": "deblurrer",
+    "network_input": "deblurrer",
+    "network_result": "deblurrer",
     "read": "formats",
     "write": "formats",
 }

@@ -63,13 +63,13 @@ class Restorer:
         """Load the models and run a tile through each, which compiles whatever needs it."""
         import torch
 
-        from frenet.network import FrENet
+        from frenet.network import config_of
         from frenet.weights import SHIPPED
 
         for model in [settings.model] if settings.model else SHIPPED:
             engine = self.deblurrer(model, settings).engine
-            if isinstance(engine.network, FrENet):
-                engine(torch.zeros(engine.network.config.input_channels, engine.tile, engine.tile))
+            if config := config_of(engine.network):
+                engine(torch.zeros(config.input_channels, engine.tile, engine.tile))
 
     def measure(self, frame: Frame, settings: Settings, progress: Progress | None = None) -> Blur | None:
         """The blur in `frame`, or None if the model is blind and corrects every photo."""

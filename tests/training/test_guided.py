@@ -8,9 +8,9 @@ import frenet
 from frenet import weights
 from frenet.blur.shake import Shake
 from frenet.datasets import build_cache, list_pairs
-from frenet.encoding import NETWORK_PLANES, Encoding
+from frenet.encoding import NETWORK_PLANES
 from frenet.evaluation.run_log import read_log
-from frenet.training.guided import GuidedCrops, guided_decoder, guided_input
+from frenet.training.guided import GuidedCrops, guided_decoder
 from frenet.training.loop import WEIGHTS
 from frenet.training.recipe_files import load_recipe, shipped_recipes
 
@@ -22,7 +22,7 @@ def known_blur(monkeypatch):
     """The five-pixel smear of the test pairs, whose frames are too small to measure it in."""
     poses = torch.tensor([[0.0, x, 0.0] for x in range(-2, 3)])
     blur = frenet.Blur("shaken", 5, 0, 1, Shake(poses, torch.full((5,), 0.2)), (40, 48))
-    monkeypatch.setattr("frenet.training.guided.measure_blur", lambda *_, **__: blur)
+    monkeypatch.setattr("frenet.deblurrer.planes.measure_blur", lambda *_, **__: blur)
     return blur
 
 
@@ -37,8 +37,7 @@ def identity(kind):
 @pytest.mark.parametrize(("kind", "suffix"), KINDS)
 def test_the_network_is_tuned_on_what_it_gets_in_use(tmp_path, known_blur, kind, suffix):
     frame, network = frenet.read(flat(tmp_path, 1, suffix) / f"input/0{suffix}"), identity(kind)
-    first = torch.from_numpy(guided_input(frame, torch.device("cpu"))[: network.config.channels])
-    ours = frame.with_planes(Encoding.of(frame).from_network(first, torch.from_numpy(frame.planes())).numpy())
+    ours = frenet.network_result(frame, frenet.network_input(frame)[: network.config.channels])
     theirs = frenet.Deblurrer(network).restore(frame, known_blur)
     np.testing.assert_allclose(ours.planes(), theirs.planes(), atol=1.1 / 255)
 

@@ -90,13 +90,10 @@ def spectra(
     output: Output = Path("spectra.png"),
 ) -> None:
     """Spectra before and after AFPM, and its generated kernels, by stage: Figure B.1."""
-    import torch
-
-    from frenet.deblurrer import model_for
+    from frenet.deblurrer import model_for, network_input
     from frenet.formats import read
     from frenet.network import FrENet
     from frenet.plots.spectra import plot_spectra
-    from frenet.training.guided import guided_input
     from frenet.training.models import open_model
 
     def draw() -> Figure:
@@ -104,7 +101,7 @@ def spectra(
         opened = open_model(model or model_for(frame))
         if not isinstance(opened.network, FrENet):
             raise FrenetError(f"{model} is not a FrENet")
-        planes = guided_input(frame, torch.device("cpu")) if opened.config.guide_channels else frame.planes()
+        planes = network_input(frame, device="cpu") if opened.config.guide_channels else frame.planes()
         if len(planes) == 1:
             planes = planes.repeat(3, 0)
         if len(planes) != opened.config.input_channels:

@@ -14,7 +14,7 @@ from frenet.engine import Engine, choose_device
 from frenet.errors import FrenetError
 from frenet.frame import Frame, Planes, RawFrame, Window
 from frenet.guide import Blur, measure
-from frenet.network import FrENet
+from frenet.network import FrENet, config_of
 from frenet.progress import MEASURING_SHARE, Progress, stage
 from frenet.solve.deconvolve import Layout, cut, deconvolve
 from frenet.solve.safeguard import safeguard
@@ -31,7 +31,7 @@ def model_for(frame: Frame) -> str:
     return "raw" if isinstance(frame, RawFrame) else "rgb"
 
 
-def _guide_device(device: torch.device) -> torch.device:
+def guide_device(device: torch.device) -> torch.device:
     """The guide works in complex numbers, which MPS supports only in part."""
     return device if device.type == "cuda" else torch.device("cpu")
 
@@ -49,7 +49,7 @@ def measure_blur(
     return measure(
         planes,
         Encoding.of(frame),
-        _guide_device(choose_device(device)),
+        guide_device(choose_device(device)),
         blur_size,
         force,
         stage(progress, 0, 1),
@@ -68,11 +68,11 @@ class Deblurrer:
         precision: str | None = None,
         tile: int | None = None,
     ) -> None:
-        config = network.config if isinstance(network, FrENet) else None
+        config = config_of(network)
         self.guided = config is not None and config.guide_channels > 0
         self._channels = config.channels if config else None
         if config:
-            tile = config.tile
+            tile = config.tile if tile is None or type(network) is FrENet else tile
             if self.guided and (config.channels, config.guide_channels) not in NETWORK_PLANES.values():
                 raise FrenetError("a guided network has 4 channels and 8 guide channels, or 12 and 16")
         elif tile is None:
@@ -91,7 +91,7 @@ class Deblurrer:
         device: str | None = None,
         precision: str | None = None,
     ) -> Self:
-        """From "raw", "rgb" or a weights file."""
+        """From "raw", "rgb", a weights file or a run's folder."""
         return cls(weights.load(model), overlap=overlap, device=device, precision=precision)
 
     @property
@@ -167,8 +167,8 @@ class Deblurrer:
         )
         return context.with_planes(planes.numpy()).crop(y, x, height, width)
 
-    def restore_planes(self, planes: Planes) -> Planes:
-        """Deblur four RGGB planes or three sRGB ones, as benchmarks hold them."""
+    def restore_planes(self, planes: Planes, *, force: bool = False) -> Planes:
+        """Deblur four RGGB planes or three sRGB ones. If they need nothing, the same array comes back."""
         values, bayer, blur = torch.from_numpy(planes), len(planes) == 4, None
         self._check_kind(bayer)
         if not self.guided:
@@ -177,7 +177,7 @@ class Deblurrer:
         encoding = (
             Encoding("bayer", tuple((means[1] / means).clamp(0.5, 4).tolist())) if bayer else Encoding("srgb")
         )
-        blur = measure(values, encoding, _guide_device(self.engine.device))
+        blur = measure(values, encoding, guide_device(self.engine.device), None, force)
         return (
             self._restore(values, encoding, blur, 1.0, stage(None, 0, 1)).numpy() if blur.shaken else planes
         )
@@ -203,7 +203,7 @@ class Deblurrer:
         if blur is None or not self.guided:
             after = self._blind(before, encoding, progress)
         else:
-            device = _guide_device(self.engine.device)
+            device = guide_device(self.engine.device)
             shake = blur.shake.to(device)
 
             def block(window: Window, report: Progress) -> Tensor:

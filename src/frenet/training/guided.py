@@ -5,26 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from frenet.datasets.cache import Decoder, open_entry
 from frenet.datasets.crops import Tiles, draw
 from frenet.datasets.pairs import Pair, read_frame, refuse
-from frenet.deblurrer import measure_blur
+from frenet.deblurrer import even_planes, network_input
 from frenet.encoding import Encoding
-from frenet.frame import Frame, Planes
+from frenet.frame import Planes
 from frenet.network import NetworkConfig
-from frenet.solve.deconvolve import deconvolve
 from frenet.version import __version__
-
-
-def guided_input(frame: Frame, device: torch.device) -> Planes:
-    """The planes that the guide gives the network, with the blur measured as it is in use."""
-    blur, encoding = measure_blur(frame, force=True, device=str(device)), Encoding.of(frame)
-    planes = _even_planes(frame).to(device)
-    window = (0, 0, encoding.cell * planes.shape[1], encoding.cell * planes.shape[2])
-    mild, second = deconvolve(planes, window, encoding, blur.shake.to(device), blur.size, (0, 0))
-    return encoding.network_input(planes, mild, second).cpu().numpy()
 
 
 def guided_decoder(device: torch.device) -> Decoder:
@@ -63,14 +52,8 @@ class GuidedCrops:
 
 def _decode(pair: Pair, device: torch.device) -> Planes:
     blurred, sharp = (read_frame(pair, path) for path in (pair.blurred, pair.sharp))
-    encoding, truth = Encoding.of(blurred), _even_planes(sharp)
-    if truth.shape != _even_planes(blurred).shape:
+    encoding, truth = Encoding.of(blurred), even_planes(sharp)
+    if truth.shape != even_planes(blurred).shape:
         raise pair.misfit()
     target = encoding.network_planes(encoding.light(truth)).numpy()
-    return np.concatenate([guided_input(blurred, device), target])
-
-
-def _even_planes(frame: Frame) -> Tensor:
-    """Whole cells of 2×2 pixels. A mosaic's planes always are."""
-    planes = torch.from_numpy(frame.planes())
-    return planes if len(planes) == 4 else planes[:, : planes.shape[1] // 2 * 2, : planes.shape[2] // 2 * 2]
+    return np.concatenate([network_input(blurred, device=str(device)), target])
