@@ -142,3 +142,43 @@ def test_ranks_share_every_job_once_and_each_kind_evenly(tmp_path):
     shares = [Share(rank, 2).take(jobs) for rank in (0, 1)]
     assert sorted(shares[0] + shares[1], key=jobs.index) == jobs
     assert [sum(job.source.suffix == ".NEF" for job in share) for share in shares] == [2, 2]
+
+
+def test_a_drive_without_inode_numbers_loses_no_subfolder(tmp_path, monkeypatch):
+    make(tmp_path, "in/a.jpg", "in/sub/b.jpg", "in/out/old.jpg")
+    real = os.stat
+
+    def without_inode(path, **options):
+        mode, _, *rest = real(path, **options)
+        return os.stat_result((mode, 0, *rest))
+
+    monkeypatch.setattr(os, "stat", without_inode)
+    assert names(["in"], "in/out") == {"in/a.jpg": "in/out/a.jpg", "in/sub/b.jpg": "in/out/sub/b.jpg"}
+    assert names(["in/a.jpg"], "in/sub/..") == {"in/a.jpg": "in/sub/../a-deblurred.jpg"}
+
+
+@pytest.mark.parametrize("stem", ["n" * 248, "雨" * 82])
+def test_a_name_with_no_room_for_its_mark_is_shortened(tmp_path, stem):
+    sources = [f"{stem}{number}.jpg" for number in (1, 2)]
+    make(tmp_path, *sources)
+    targets = [names([source])[source] for source in sources]
+    make(tmp_path, *targets)
+    assert len(set(targets)) == 2
+    assert all(name.startswith(stem[:70]) and name.endswith("-deblurred.jpg") for name in targets)
+
+
+@pytest.mark.parametrize("output", ["n" * 300 + ".jpg", "new/" + "n" * 300 + "/x"])
+def test_an_output_whose_name_is_too_long_is_told_so(tmp_path, output):
+    make(tmp_path, "a.jpg")
+    with pytest.raises(FrenetError, match="too long; choose a shorter"):
+        names(["a.jpg"], output)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows takes any name for a user")
+def test_a_tilde_means_what_it_does_in_a_shell(tmp_path, monkeypatch):
+    make(tmp_path, "a.jpg")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert names(["a.jpg"], "~/x") == {"a.jpg": f"{tmp_path}/home/x/a.jpg"}
+    assert names(["a.jpg"], "~draft.jpg") == {"a.jpg": "~draft.jpg"}
+    with pytest.raises(FrenetError, match="no home folder ~nobody-here"):
+        names(["a.jpg"], "~nobody-here/x")

@@ -2,9 +2,12 @@
 
 import errno
 import os
+import re
 import struct
 import zlib
+from contextlib import suppress
 
+import flashraw
 import numpy as np
 import pytest
 import tifffile
@@ -13,7 +16,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from frenet import FrenetError
-from frenet.formats import describe, develop, read, read_provenance, result_suffix, write
+from frenet.formats import describe, develop, read, read_provenance, reading, result_suffix, write
+from frenet.formats.data import joined
 from frenet.frame import RgbFrame
 
 NAMES = ["a.dng", "tiles.dng", "a.jpg", "a.png", "a.tif", "a.webp", "a.heic"]
@@ -93,7 +97,6 @@ def test_empty_files_and_text_are_named_as_such(tmp_path, capfd, name):
 @pytest.mark.parametrize(
     ("real", "name", "advice"),
     [
-        ("a.png", "a.jpg", ".png"),
         ("a.jpg", "a.NEF", ".jpg"),
         ("a.dng", "a.tif", ".dng"),
         ("a.tif", "a.dng", ".tif"),
@@ -119,6 +122,45 @@ def test_a_size_past_the_limit_is_refused_from_the_header(good, tmp_path, name):
             for code in (256, 257):
                 struct.pack_into(file.byteorder + "I", data, file.pages.first.tags[code].valueoffset, 25000)
     assert "25000×25000 pixels is past the limit of 500 megapixels" in refusal(path, data)
+
+
+@pytest.mark.parametrize("real", NAMES[2:])
+@pytest.mark.parametrize("name", ["b.JPG", "b.png"])
+def test_a_picture_under_another_picture_s_ending_is_read_by_its_content(good, tmp_path, real, name):
+    for path in (real, name):
+        (tmp_path / path).write_bytes(good(real))
+    frame, target = read(tmp_path / name), tmp_path / f"c{result_suffix(name)}"
+    assert np.array_equal(frame.pixels, read(tmp_path / real).pixels)
+    write(frame, target)
+    assert describe(read(target))["format"] == ("JPEG" if name == "b.JPG" else "PNG")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_file_that_shrinks_while_it_is_read_is_refused(good, tmp_path, monkeypatch, name):
+    path, detect = tmp_path / name, reading.kind_by_signature
+    monkeypatch.setattr(reading, "kind_by_signature", lambda head: os.truncate(path, 20) or detect(head))
+    assert re.search("changed while|cut off", refusal(path, good(name) + bytes(20000)))
+
+
+def test_no_decoder_is_given_a_path_to_map(good, tmp_path, monkeypatch):
+    """Reading a map of a file that has shrunk raises SIGBUS, which ends the process."""
+    given, real = [], flashraw.open
+    monkeypatch.setattr(
+        flashraw, "open", lambda source, **limits: given.append(source) or real(source, **limits)
+    )
+    (tmp_path / "a.dng").write_bytes(good("a.dng"))
+    (tmp_path / "a.NEF").write_bytes(
+        good("a.dng").replace(struct.pack("<HH", 50706, 1), struct.pack("<HH", 50705, 1))
+    )
+    for name in ("a.dng", "a.NEF"):
+        with suppress(FrenetError):
+            read(tmp_path / name)
+    assert given and not any(isinstance(source, str | os.PathLike) for source in given)
+
+
+@given(st.lists(st.binary(max_size=5), max_size=6), st.integers(-9, 30), st.integers(-9, 30))
+def test_pieces_slice_as_if_they_were_joined(pieces, start, stop):
+    assert joined(pieces)[start:stop] == b"".join(pieces)[start:stop]
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from frenet.errors import FrenetError
 from frenet.formats import read_provenance, result_suffix
+from frenet.paths import same_file
 from frenet.restorer import NOT_A_PHOTO, cause
 
 _SIDECARS = "aae acr arp cos ctg dat db dop ind ini json log lrv on1 pp3 srt thm txt wav xml xmp"
@@ -47,13 +48,6 @@ def find_photos(inputs: Sequence[Path], *, exclude: Path | None = None) -> list[
     return photos
 
 
-def same_folder(first: Path, second: Path) -> bool:
-    try:
-        return first.samefile(second)
-    except OSError:
-        return False
-
-
 def _expand(given: Path, exclude: Path | None, *, alone: bool) -> Iterator[Found]:
     name = Path(given.name)
     try:
@@ -84,7 +78,7 @@ def _walk(root: Path, folder: Path, exclude: Path | None) -> Iterator[Found]:
             continue
         # A link to a folder is not followed: it may loop, or lead results out of the tree that was given.
         if entry.is_dir(follow_symlinks=False):
-            if not (exclude and same_folder(path, exclude)):
+            if not (exclude and same_file(path, exclude)):
                 yield from _walk(root, path, exclude)
         elif result_suffix(path):
             yield _photo(path, path.relative_to(root))
@@ -106,4 +100,5 @@ def _identity(path: Path) -> tuple:
         entry = path.lstat().st_ino
     except OSError:
         return (path,)
-    return os.path.realpath(path.parent).casefold(), path.name.casefold(), entry
+    place = str(Path(os.path.realpath(path.parent), path.name))
+    return place.casefold() if entry else place, entry  # with no inode number, A.jpg may not be a.jpg

@@ -8,15 +8,17 @@ import itertools
 import os
 import re
 import unicodedata
+import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from frenet.batch.finding import Found, find_photos, same_folder
+from frenet.batch.finding import Found, find_photos
 from frenet.batch.outcome import Outcome, Status
 from frenet.errors import FrenetError
 from frenet.formats import result_suffix
+from frenet.paths import expand_home, name_fits, same_file
 
 MARK = "-deblurred"
 """Ends the name of a result that lies in its original's folder."""
@@ -30,7 +32,7 @@ class Job:
 
 def plan(inputs: Sequence[Path], output: str | Path | None = None) -> tuple[list[Job], list[Outcome]]:
     """The work to do, and the outcome of each input that is settled without any."""
-    out = None if output is None else Path(output).expanduser()
+    out = None if output is None else expand_home(output)
     photos, settled = [], []
     for found in find_photos(inputs, exclude=out):
         if found.problem:
@@ -57,7 +59,9 @@ def _check_format(source: Path, target: Path) -> None:
 
 
 def _names_a_file(output: str, inputs: Sequence[Path]) -> bool:
-    path = Path(output).expanduser()
+    path = expand_home(output)
+    if not all(map(name_fits, (path, *path.parents))):
+        raise FrenetError(f"the name {path} is too long; choose a shorter one")
     if output.endswith(("/", os.sep)) or path.is_dir():
         return path.is_file()
     # `-o sharp.bmp` for one photo asks for a format, so it gets a refusal and not a folder of that name.
@@ -69,10 +73,10 @@ def _names_a_file(output: str, inputs: Sequence[Path]) -> bool:
 def _name_results(photos: list[Found], out: Path | None) -> list[Job]:
     """Give each photo the plainest name that no original has and no other photo wants."""
     folders = {photo: out / photo.relative.parent if out else photo.path.parent for photo in photos}
-    marks = {photo: MARK if same_folder(folders[photo], photo.path.parent) else "" for photo in photos}
+    marks = {photo: MARK if same_file(folders[photo], photo.path.parent) else "" for photo in photos}
 
     def name(photo: Found, tag: str) -> Path:
-        return folders[photo] / f"{photo.path.stem}{tag}{marks[photo]}{result_suffix(photo.path)}"
+        return _fitted(folders[photo], photo.path.stem + tag, f"{marks[photo]}{result_suffix(photo.path)}")
 
     taken = {_key(photo.path) for photo in photos}
     targets: dict[Found, Path] = {}
@@ -90,6 +94,13 @@ def _name_results(photos: list[Found], out: Path | None) -> list[Job]:
             targets[photo] = next(wish for wish in numbered if _key(wish) not in taken)
             taken.add(_key(targets[photo]))
     return [Job(photo.path, targets[photo]) for photo in photos]
+
+
+def _fitted(folder: Path, stem: str, ending: str) -> Path:
+    """Where the name is too long for the drive, a checksum of the stem takes the place of its end."""
+    check = f"~{zlib.crc32(os.fsencode(stem)):08x}"
+    stems = itertools.chain([stem], (stem[:length] + check for length in range(len(stem), 0, -1)))
+    return next(filter(name_fits, (folder / (kept + ending) for kept in stems)), folder / (stem + ending))
 
 
 _TAGS: tuple[Callable[[Path], str], ...] = (

@@ -7,6 +7,7 @@ import typer
 
 from frenet.cli.terminal import say
 from frenet.errors import FrenetError
+from frenet.paths import same_file
 
 
 def export(
@@ -32,7 +33,7 @@ def export(
     from frenet.training.networks import save_weights
 
     if output.exists():
-        if is_checkpoint(output) or (Path(source).exists() and output.samefile(source)):
+        if is_checkpoint(output) or same_file(output, Path(source)):
             raise FrenetError(f"{output} is the source or a training checkpoint: choose another name")
         if not overwrite:
             raise FrenetError(f"{output} exists: add --overwrite to replace it")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from frenet.errors import FrenetError
+from frenet.paths import same_file
 
 BLURRED = ("blur", "blur_raw", "blurred", "blurry", "input", "lq")
 SHARP = ("sharp", "sharp_raw", "gt", "target", "groundtruth", "ground_truth")
@@ -22,7 +23,7 @@ def walk(root: Path) -> Iterator[PurePosixPath]:
         raise FrenetError(f"{root}: no such folder")
     for folder, folders, names in os.walk(root, followlinks=True):
         here = Path(folder)
-        if here.is_symlink() and any(here.samefile(parent) for parent in here.parents):
+        if here.is_symlink() and any(same_file(here, parent) for parent in here.parents):
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")

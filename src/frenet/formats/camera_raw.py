@@ -44,7 +44,8 @@ def read(path: Path) -> Frame:
 def decode_strictly(path: Path) -> Counts | None:
     """The whole sensor buffer, or None if flashraw does not know the format. Damage is refused."""
     try:
-        with flashraw.open(path, max_dimension=1 << 20, max_samples=1 << 40) as file:
+        # Given a path, flashraw maps it, and a pulled card then ends the process.
+        with flashraw.open(path.read_bytes(), max_dimension=1 << 20, max_samples=1 << 40) as file:
             check_size(file.metadata.raw_height, file.metadata.raw_width)
             output = "raw-f32" if file.frame_info.sample_format == "f32" else "raw-u16"
             return file.decode(

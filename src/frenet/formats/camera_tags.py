@@ -33,7 +33,7 @@ class Header:
 
 def read_header(path: Path) -> Header:
     try:
-        with flashraw.open(path) as file:
+        with flashraw.open(path.read_bytes()) as file:
             return Header(file.metadata, file.exif_bytes or b"", file.xmp_bytes or b"")
     except flashraw.FlashRawError:
         return Header()

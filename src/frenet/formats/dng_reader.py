@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from frenet.formats import exif, opcodes, xtrans
 from frenet.formats.camera_raw import decode_strictly, open_libraw
 from frenet.formats.colour import stated_balance
+from frenet.formats.data import Data
 from frenet.formats.faults import check_size, damaged, unsupported_sensor
 from frenet.formats.metadata import RawMetadata
 from frenet.formats.names import CFA, STORAGE, T
 from frenet.formats.sensor import measured
-from frenet.formats.tags import BYTE, UNDEFINED, Data, Directory, Tag, images, tag
+from frenet.formats.tags import BYTE, UNDEFINED, Directory, Tag, images, tag
 from frenet.frame import BAYER_ORDERS, Counts, Frame, RawFrame, RgbFrame
 
 _MOSAIC = {T.CFARepeatPatternDim, T.CFAPattern, T.CFAPlaneColor, T.CFALayout, T.BayerGreenSplit}

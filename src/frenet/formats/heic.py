@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from frenet.errors import FrenetError
+from frenet.formats.data import Data
 from frenet.formats.developing import turn
 from frenet.formats.faults import check_size, damaged, several
 from frenet.formats.metadata import PictureMetadata
 from frenet.formats.picture import Picture, to_frame
-from frenet.formats.tags import Data
 from frenet.frame import RgbFrame
 
 _XMP_BOX = b"uuid" + bytes.fromhex("be7acfcb97a942e89c71999491e3afac")  # XMP part 3, for ISO base media files

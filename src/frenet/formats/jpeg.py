@@ -11,12 +11,12 @@ import numpy as np
 
 from frenet.errors import FrenetError
 from frenet.formats import exif, multi_picture
+from frenet.formats.data import Data
 from frenet.formats.developing import to_8_bits
 from frenet.formats.faults import check_size, damaged, unsupported_colour
 from frenet.formats.metadata import PictureMetadata
 from frenet.formats.picture import Picture, to_frame
 from frenet.formats.provenance import find, stamp
-from frenet.formats.tags import Data
 from frenet.frame import RgbFrame
 
 _EOI, _SOS, _DQT = 0xD9, 0xDA, 0xDB
@@ -26,6 +26,7 @@ _MARKER = re.compile(rb"\xff([^\x00\x01\xd0-\xd8\xff])")
 _EXIF, _XMP, _ICC = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0"
 _PHOTOSHOP, _MPF = b"Photoshop 3.0\0", b"MPF\0"
 _ROOM = 65533
+_WINDOW = 1 << 14
 _QUALITY = 95
 
 
@@ -49,9 +50,12 @@ class _Segment:
 def _segments(data: Data) -> Iterator[_Segment]:
     """Each segment of the first image, to its end marker."""
     at = 2
-    while found := _MARKER.search(data, at):
-        marker, (start, body) = found[1][0], found.span()
-        del found  # a match would keep a mapped file open
+    while at < len(data):
+        found = _MARKER.search(data[at : at + _WINDOW + 1])
+        if found is None:
+            at += _WINDOW
+            continue
+        marker, start, body = found[1][0], at + found.start(), at + found.end()
         if marker == _EOI:
             yield _Segment(marker, start, body, b"")
             return

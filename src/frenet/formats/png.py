@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import imagecodecs
 import numpy as np
 
+from frenet.formats.data import Data
 from frenet.formats.faults import check_size, damaged, several
 from frenet.formats.metadata import PictureMetadata
 from frenet.formats.parallel import in_parallel
 from frenet.formats.picture import Picture, to_frame
-from frenet.formats.tags import Data
 from frenet.frame import Counts, RgbFrame
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -53,7 +53,7 @@ def read_xmp(data: Data) -> bytes:
 
 
 def read(data: Data) -> RgbFrame:
-    width, height = struct.unpack_from(">II", data, 16)
+    width, height = struct.unpack(">II", data[16:24])
     check_size(height, width)
     chunks = list(_chunks(data))
     if int.from_bytes(_body(data, b"acTL")[:4]) > 1:

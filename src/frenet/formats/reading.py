@@ -1,7 +1,6 @@
 """File to frame. Each format's module is loaded when its first file is met."""
 
 import hashlib
-import mmap
 import os
 import struct
 import zlib
@@ -13,10 +12,11 @@ from pathlib import Path
 
 from frenet.errors import FrenetError
 from frenet.formats import provenance
+from frenet.formats.data import Data, opened
 from frenet.formats.faults import damaged
 from frenet.formats.kinds import PICTURE_SUFFIXES, RAW, kind_by_name, kind_by_signature
 from frenet.formats.names import T
-from frenet.formats.tags import Data, images
+from frenet.formats.tags import images
 from frenet.frame import Frame
 
 # How codecs and arithmetic on a header fail when the bytes are not what the format prescribes.
@@ -36,7 +36,7 @@ def read(path: str | os.PathLike[str]) -> Frame:
     """The photo in a file. Any failure is a `FrenetError` of one line: the file, the cause and the remedy."""
     path = Path(path)
     try:
-        with _mapped(path) as data:
+        with _reading(path) as data:
             frame, content = _decode(path, data), fingerprint(path)
     except FrenetError as error:
         raise FrenetError(f"{path}: {error}") from None
@@ -52,7 +52,7 @@ def fingerprint(path: Path) -> str:
 def read_provenance(path: str | os.PathLike[str]) -> provenance.Provenance | None:
     """How a result was made, from its header alone. None for any other file, readable or not."""
     try:
-        with _mapped(Path(path)) as data:
+        with _reading(Path(path)) as data:
             kind = kind_by_signature(data[:16])
             return (
                 provenance.find(import_module(f"frenet.formats.{kind.lower()}").read_xmp(data))
@@ -64,14 +64,13 @@ def read_provenance(path: str | os.PathLike[str]) -> provenance.Provenance | Non
 
 
 @contextmanager
-def _mapped(path: Path) -> Iterator[Data]:
-    """The file's bytes, fetched only as they are looked at, and its faults in plain words."""
+def _reading(path: Path) -> Iterator[Data]:
+    """The file's bytes, and its faults in plain words."""
     try:
-        with path.open("rb") as file:
-            if not os.fstat(file.fileno()).st_size:
+        with opened(path) as data:
+            if not len(data):
                 raise FrenetError("the file is empty; copy it from the card again")
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                yield data
+            yield data
     except OSError as error:
         if error.strerror is None:
             raise damaged() from error
@@ -106,7 +105,8 @@ def _decode(path: Path, data: Data) -> Frame:
                 f"this is not {wanted}, or its start is damaged; check what it is, or copy it again"
             )
     kind = kind or RAW
-    if named not in (None, kind):
+    # Downloads and exports often have a wrong ending, which matters only for sensor data.
+    if named not in (None, kind) and RAW in (named, kind):
         suffix = PICTURE_SUFFIXES[kind][0] if kind != RAW else ".dng" if dng else "the camera's own suffix"
         raise FrenetError(f"this is a {kind} file named {path.suffix}; rename it to end in {suffix}")
     if dng:

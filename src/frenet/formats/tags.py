@@ -7,16 +7,14 @@ import struct
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from mmap import mmap
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from frenet.errors import FrenetError
+from frenet.formats.data import Data
 from frenet.formats.faults import damaged
 from frenet.formats.names import CFA, LINEAR_RAW, T
-
-Data = bytes | mmap
 
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, SRATIONAL = 1, 2, 3, 4, 5, 7, 10
 _DTYPES = {1: "u1", 2: "u1", 3: "u2", 4: "u4", 5: "u4", 6: "i1", 7: "u1", 8: "i2", 9: "i4", 10: "i4"}
@@ -120,11 +118,14 @@ def parse(data: Data, offset: int | None = None) -> Directory:
     if len(data) < 16 or data[:2] not in (b"II", b"MM"):
         raise damaged()
     order = "<" if data[:2] == b"II" else ">"
-    big = struct.unpack_from(order + "H", data, 2)[0] == 43
+    big = struct.unpack(order + "H", data[2:4])[0] == 43
     counter, word = (struct.Struct(order + code) for code in ("QQ" if big else "HI"))
     entry = struct.Struct(order + ("HHQQ" if big else "HHII"))
     visited: set[int] = set()
     budget = 2 * len(data)  # values that overlap must not multiply the memory needed
+
+    def fields(layout: struct.Struct, at: int) -> tuple[int, ...]:
+        return layout.unpack(data[at : at + layout.size])
 
     def directory(start: int) -> Directory:
         nonlocal budget
@@ -136,10 +137,10 @@ def parse(data: Data, offset: int | None = None) -> Directory:
             return Directory(order=order, whole=False)
         visited.add(start)
         first = start + counter.size
-        end = first + counter.unpack_from(data, start)[0] * entry.size
+        end = first + fields(counter, start)[0] * entry.size
         found = Directory(order=order, whole=end <= len(data))
         for at in range(first, min(end, len(data) - entry.size + 1), entry.size):
-            code, kind, count, pointer = entry.unpack_from(data, at)
+            code, kind, count, pointer = fields(entry, at)
             size = count * _SIZES.get(kind, 0)
             where = pointer if size > word.size else at + entry.size - word.size
             if where + size > len(data) or size > budget:
@@ -152,10 +153,10 @@ def parse(data: Data, offset: int | None = None) -> Directory:
         # Any other pointer, and BigTIFF's own types, would be wrong in the file that we write.
         found.tags = {c: t for c, t in found.tags.items() if c not in _POINTERS and _portable(c, t)}
         if end + word.size <= len(data):
-            found.following = word.unpack_from(data, end)[0]
+            found.following = fields(word, end)[0]
         return found
 
-    return directory(word.unpack_from(data, word.size)[0] if offset is None else offset)
+    return directory(fields(word, word.size)[0] if offset is None else offset)
 
 
 def _portable(code: int, value: Tag) -> bool:

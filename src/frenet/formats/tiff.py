@@ -8,6 +8,7 @@ import imagecodecs
 import numpy as np
 
 from frenet.formats import exif
+from frenet.formats.data import Data
 from frenet.formats.faults import check_size, damaged, several, unsupported_colour
 from frenet.formats.metadata import PictureMetadata
 from frenet.formats.names import STORAGE, T
@@ -18,7 +19,6 @@ from frenet.formats.tags import (
     LONG,
     SHORT,
     UNDEFINED,
-    Data,
     Tag,
     image_tags,
     pages,

@@ -6,11 +6,11 @@ import imagecodecs
 import numpy as np
 
 from frenet.errors import FrenetError
+from frenet.formats.data import Data
 from frenet.formats.developing import to_8_bits
 from frenet.formats.faults import check_size, damaged, several
 from frenet.formats.metadata import PictureMetadata
 from frenet.formats.picture import Picture, to_frame
-from frenet.formats.tags import Data
 from frenet.frame import RgbFrame
 
 _IMAGE = (b"ALPH", b"VP8 ", b"VP8L")

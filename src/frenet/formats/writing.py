@@ -11,6 +11,7 @@ from frenet.formats.metadata import any_metadata, is_sensor_data
 from frenet.formats.picture import prepare
 from frenet.formats.provenance import Provenance, stamp
 from frenet.frame import Frame
+from frenet.paths import cause_and_remedy, same_file
 
 
 def write(
@@ -37,16 +38,13 @@ def write(
     except FrenetError as error:
         raise FrenetError(f"{path}: {error}") from None
     except OSError as error:
-        cause = (error.strerror or str(error)).lower()
-        raise FrenetError(
-            f"{path}: cannot be written ({cause}); free some space or choose another folder"
-        ) from error
+        raise FrenetError(f"{path}: cannot be written {cause_and_remedy(error)}") from error
 
 
 def _check_target(path: Path, source: Path | None, overwrite: bool) -> None:
     if not path.exists():
         return
-    if source is not None and source.exists() and path.samefile(source):
+    if source is not None and same_file(path, source):
         raise FrenetError("this is the original, which is never overwritten; choose another name")
     if path.is_dir():
         raise FrenetError("this is a folder; choose another name")

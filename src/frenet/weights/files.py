@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from frenet.atomic import atomic_path
 from frenet.errors import FrenetError
 from frenet.network import FrENet, NetworkConfig
+from frenet.paths import expand_home
 from frenet.weights import authors
 
 FORMAT_VERSION = 1
@@ -36,7 +37,7 @@ def locate(name_or_path: Source) -> Path:
         if not path.is_file():
             raise FrenetError(f"the shipped model {path.stem!r} is missing: install frenet-deblur again")
         return path
-    path = Path(name_or_path).expanduser()
+    path = expand_home(name_or_path)
     if not path.is_file():
         raise FrenetError(f"{path}: no such weights file; the shipped models are {' and '.join(SHIPPED)}")
     return path
