@@ -128,8 +128,8 @@ def exiftool(*arguments):
     return _run("exiftool", *arguments)
 
 
-def exif_facts(path):
-    return json.loads(exiftool("-json", "-n", path))[0]
+def exif_facts(path, *names, numbers=True):
+    return json.loads(exiftool("-json", *["-n"] * numbers, *names, path))[0]
 
 
 def darktable(path, folder):
@@ -148,6 +148,13 @@ def darktable(path, folder):
     _run("darktable-cli", path, target, "--width", 300, "--height", 300, "--hq", "false", *core)
     pixels = tifffile.imread(target)
     return pixels / np.iinfo(pixels.dtype).max
+
+
+def rawtherapee(path, folder, *options):
+    """How RawTherapee renders a RAW file: neutrally, or with `-d` by its default profile."""
+    target = folder / f"{len(list(folder.glob('*.tif')))}.tif"
+    _run("rawtherapee-cli", "-q", "-o", target, *options, "-t", "-b8", "-Y", "-c", path)
+    return tifffile.imread(target) / 255
 
 
 def adobe_reads(path, capfd):

@@ -33,6 +33,7 @@ def converted(shared, tmp_path_factory):
 def test_every_count_is_unchanged(converted, capfd, name):
     source, result = converted(name)
     with rawpy.imread(str(source)) as before, rawpy.imread(str(result)) as after:
+        assert np.array_equal(after.raw_image, before.raw_image)
         assert np.array_equal(after.raw_image_visible, before.raw_image_visible)
         assert np.array_equal(after.raw_colors_visible[:2, :2], before.raw_colors_visible[:2, :2])
         assert after.black_level_per_channel == before.black_level_per_channel

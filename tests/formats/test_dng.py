@@ -21,13 +21,12 @@ from format_samples import (
     ratios,
     save_dng,
     scene,
-    tiled,
 )
 from PIL import Image
 
 from frenet import FrenetError
 from frenet.formats import camera_raw, develop, read, read_provenance, write
-from frenet.frame import BAYER_ORDERS, RawFrame, RgbFrame
+from frenet.frame import BAYER_ORDERS, RawFrame
 
 WHITE = (50717, "I", [16383])
 LIGHT = scene(48, 72, 1)[..., 0] / 300
@@ -60,7 +59,7 @@ def test_a_grey_card_stays_grey_at_any_margin_with_four_black_levels(tmp_path, c
     assert np.array_equal(adobe_reads(result, capfd), buffer)
 
 
-@pytest.mark.parametrize("size", [(254, 254), (23, 31), (530, 1100)])
+@pytest.mark.parametrize("size", [(254, 254), (23, 31), (530, 1100), (24, 32), (40, 768), (530, 1024)])
 @pytest.mark.parametrize("byteorder", "<>")
 def test_every_count_reaches_other_decoders_unchanged(tmp_path, capfd, size, byteorder):
     mosaic = np.random.default_rng(0).integers(0, 65536, size, np.uint16)
@@ -164,7 +163,8 @@ def test_the_preview_shows_the_result(tmp_path):
     result = frame.with_planes(frame.planes()[..., ::-1])
     with rawpy.imread(str(rewritten(source, result))) as raw:
         preview = np.asarray(Image.open(io.BytesIO(raw.extract_thumb().data)), float)
-    assert np.abs(preview - develop(result)).mean() < 2 < 10 < np.abs(preview - develop(frame)).mean()
+    after, before = (np.abs(preview - develop(each, exposure=1)).mean() for each in (result, frame))
+    assert after < 2 < 10 < before
 
 
 def test_a_missing_white_balance_is_estimated(tmp_path):
@@ -176,22 +176,6 @@ def test_a_white_point_gives_the_balance(tmp_path):
     tags = [WHITE, (50729, "2I", ratios([0.3127, 0.329]))]
     source = save_dng(tmp_path / "a.dng", grey_mosaic(LIGHT), tags=tags, neutral=None)
     assert read(source).balance == pytest.approx((2.22, 1, 1.42), abs=0.01)
-
-
-def test_xtrans_becomes_a_linear_dng_with_its_samples_intact(tmp_path, capfd):
-    light = scene(1000, 61, 1)[..., 0] / 300  # more than one strip
-    mosaic = grey_mosaic(light, XTRANS, [1024])
-    tags = [(50714, "I", [1024]), WHITE, (50829, "I", (1, 3, 1001, 64)), (274, "H", [6])]
-    tags += [(51009, 7, opcode_list(gain_map(0, 0, light.shape, [[1, 1], [1, 1.2]], pitch=1)))]
-    result = rewritten(save_dng(tmp_path / "a.dng", np.pad(mosaic, ((1, 0), (3, 0))), XTRANS, tags=tags))
-    frame = read(result)
-    assert (type(frame), frame.linear, frame.orientation, frame.balance) == (RgbFrame, True, 6, (2, 1, 1.6))
-    colours = tiled(["RGB".index(letter) for letter in XTRANS], *light.shape)
-    assert np.array_equal(np.take_along_axis(frame.pixels, colours[..., None], 2)[..., 0], mosaic)
-    error = np.abs(frame.planes().T * frame.balance - light.T[..., None])
-    assert error.mean() < 0.003 and error.max() < 0.06
-    assert np.ptp(develop(frame).astype(int), axis=2).mean() < 1
-    assert np.array_equal(adobe_reads(result, capfd), frame.pixels)
 
 
 @pytest.mark.parametrize("samples", [1, 3])

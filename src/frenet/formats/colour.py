@@ -15,6 +15,15 @@ _KELVIN = {1: 5500, 2: 4200, 3: 2850, 4: 5500, 9: 5500, 10: 6500, 11: 7500, 17: 
 _KELVIN |= {20: 5500, 21: 6500, 22: 7500, 23: 5000, 24: 3200}
 
 
+def encode_srgb(light: Matrix) -> Matrix:
+    """IEC 61966-2-1."""
+    return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+def decode_srgb(encoded: Matrix) -> Matrix:
+    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+
+
 def camera_from_xyz(tags: Directory) -> Matrix | None:
     """The calibration nearest to daylight, or None if the tags hold none that can be inverted."""
     calibrations = sorted(

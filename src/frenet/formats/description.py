@@ -1,5 +1,6 @@
 """A frame in words."""
 
+from frenet.formats import exif, lenses
 from frenet.formats.metadata import Metadata, picture_metadata
 from frenet.formats.names import T
 from frenet.formats.tags import Directory
@@ -13,10 +14,10 @@ def describe(frame: Frame) -> dict[str, str]:
     """What is known of the photo, as labels and printable text."""
     source = frame.metadata if isinstance(frame.metadata, Metadata) else Metadata()
     root, (height, width) = source.tags, frame.size
-    details = root.child(T.Exif)
+    details = exif.portable(root).child(T.Exif)
 
     def number(code: int) -> float:
-        return float(details.numbers(code, root.numbers(code, 0))[0])
+        return float(details.numbers(code, 0)[0])
 
     seconds, aperture, focal = number(T.ExposureTime), number(T.FNumber), number(T.FocalLength)
     facts = {
@@ -25,12 +26,12 @@ def describe(frame: Frame) -> dict[str, str]:
         "pixels": _pixels(frame),
         "orientation": _TURNS.get(frame.orientation, ""),
         "camera": _camera(root),
-        "lens": details.text(T.LensModel),
+        "lens": lenses.name(details),
         "ISO": f"{number(T.ISO):.0f}" if number(T.ISO) else "",
         "shutter": "" if seconds <= 0 else f"1/{1 / seconds:.0f} s" if seconds < 0.3 else f"{seconds:.3g} s",
         "aperture": f"f/{aperture:.2g}" if aperture else "",
         "focal length": f"{focal:.4g} mm" if focal else "",
-        "taken": (details.text(T.DateTimeOriginal) or root.text(T.DateTimeOriginal)).replace(":", "-", 2),
+        "taken": details.text(T.DateTimeOriginal).replace(":", "-", 2),
     }
     return {label: "".join(filter(str.isprintable, value)) for label, value in facts.items() if value}
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from frenet.formats import camera_rgb
-from frenet.formats.colour import srgb_from_camera
+from frenet.formats.colour import encode_srgb, srgb_from_camera
 from frenet.formats.metadata import is_sensor_data, picture_metadata, raw_metadata
 from frenet.formats.names import T
 from frenet.formats.parallel import in_parallel
@@ -27,13 +27,17 @@ def develop(
 
     `exposure` is a gain on linear light, by default `auto_exposure(frame)`. A picture has no need of one.
     """
-    scale = min(1.0, longest / max(frame.size)) if longest else 1.0
-    size = max(1, round(frame.size[0] * scale)), max(1, round(frame.size[1] * scale))
+    size = _fitted(frame.size, longest)
     if isinstance(frame, RgbFrame) and not frame.linear:
         pixels = _picture(frame, size)
     else:
         pixels = _render(frame, size, exposure, np.uint8)
     return turn(pixels, frame.orientation if upright else 1)
+
+
+def _fitted(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
+    scale = min(1.0, longest / max(size)) if longest else 1.0
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def auto_exposure(frame: Frame) -> float:
@@ -68,8 +72,19 @@ def default_crop(frame: Frame) -> Frame:
 
 
 def preview_jpeg(frame: Frame, longest: int, quality: int = 88) -> tuple[bytes, tuple[int, int]]:
-    """A JPEG to embed, unturned like the pixels beside it, and its height and width."""
-    pixels = develop(frame, longest=longest, upright=False)
+    """A JPEG to embed, unturned like the pixels beside it, and its height and width.
+
+    Sensor data gets the tones of its source's preview, or else the exposure that the source states.
+    """
+    if is_sensor_data(frame):
+        source = raw_metadata(frame)
+        stops = 0 if source.look.knots else source.tags.numbers(T.BaselineExposure, 0)[0].clip(-8, 8)
+        pixels = _render(frame, _fitted(frame.size, longest), 2.0**stops, np.uint8, source.look.knots)
+        # RawTherapee counts a preview's bars as shadows, so only with them does it treat both files alike.
+        bars = [round(source.look.bar * side) * (side == min(pixels.shape[:2])) for side in pixels.shape[:2]]
+        pixels = np.pad(pixels, [(bar, bar) for bar in (*bars, 0)])
+    else:
+        pixels = develop(frame, longest=longest, upright=False)
     jpeg = imagecodecs.jpeg8_encode(pixels, quality, subsampling="420", optimize=True)
     return bytes(jpeg), (pixels.shape[0], pixels.shape[1])
 
@@ -91,22 +106,26 @@ def to_8_bits(pixels: Counts) -> Counts:
 
 
 @lru_cache(maxsize=8)
-def _tone_curve(gain: float, dtype: np.dtype) -> Counts:
+def _tone_curve(gain: float, dtype: np.dtype, knots: tuple[tuple[float, float], ...]) -> Counts:
     """From 16-bit linear to sRGB. A shoulder takes up what the gain would push past white."""
     light = np.linspace(0, gain, 65536)
     if gain > 1:
         over = (light - _KNEE).clip(0)
         bend = 1 / (1 - _KNEE) - 1 / (gain - _KNEE)
         light = np.minimum(light, _KNEE) + over / (1 + bend * over)
-    encoded = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)  # IEC 61966-2-1
+    encoded = np.interp(encode_srgb(light), *np.transpose(knots)) if knots else encode_srgb(light)
     return np.rint(encoded * np.iinfo(dtype).max).astype(dtype)
 
 
 def _render(
-    frame: Frame, size: tuple[int, int], exposure: float | None, dtype: type[np.unsignedinteger]
+    frame: Frame,
+    size: tuple[int, int],
+    exposure: float | None,
+    dtype: type[np.unsignedinteger],
+    knots: tuple[tuple[float, float], ...] = (),
 ) -> Counts:
     matrix = srgb_from_camera(raw_metadata(frame).tags) * 65535
-    curve = _tone_curve(auto_exposure(frame) if exposure is None else float(exposure), np.dtype(dtype))
+    curve = _tone_curve(auto_exposure(frame) if exposure is None else float(exposure), np.dtype(dtype), knots)
     small = None if size == frame.size else camera_rgb.reduced(frame, size)
     pixels = np.empty((*size, 3), dtype)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from frenet.formats import exif, opcodes, xtrans
-from frenet.formats.camera_raw import decode_strictly, open_libraw
+from frenet.errors import FrenetError
+from frenet.formats import bad_pixels, dng_samples, exif, flash, lenses, look, maker_notes, opcodes, xtrans
 from frenet.formats.colour import stated_balance
 from frenet.formats.data import Data
 from frenet.formats.faults import check_size, damaged, unsupported_sensor
@@ -24,10 +24,10 @@ _OF_SENSOR |= {50935, 51125, 52525}
 # Digests, identifiers and previews of the old pixels, the embedded original, and profiles held by offset.
 _STALE = {50781, 50828, 50933, *range(50966, 50974), 51111, 51114, 51182, 37724, T.XMP, T.ExifCFAPattern}
 _MASK_TYPES = (4, 5, 8, 9, 0x10004)
-_JPEG_XL = 52546
 
 
 def read(path: Path, data: Data) -> Frame:
+    data = data[:]
     root, *others = found = images(data)
     raw = next(
         (image for image in found if image.holds_sensor_data and not image.integer(T.NewSubfileType)), None
@@ -44,7 +44,7 @@ def read(path: Path, data: Data) -> Frame:
     for code in (T.OpcodeList2, T.OpcodeList3):
         opcodes.split(raw.data(code))
 
-    buffer = _decode(path, (height, width, samples))
+    buffer = dng_samples.decode(data, raw, (height, width, samples))
     top, left, bottom, right = (int(edge) for edge in raw.numbers(T.ActiveArea, (0, 0, height, width)))
     if not (0 <= top < bottom <= height and 0 <= left < right <= width):
         raise damaged()
@@ -54,14 +54,20 @@ def read(path: Path, data: Data) -> Frame:
     sensor = raw.without(STORAGE | _STALE | {T.LinearizationTable})
     if raw is root:
         sensor = Directory({code: value for code, value in sensor.tags.items() if code in _OF_SENSOR})
+    if samples == 1:
+        area, table = np.s_[top:bottom, left:right], raw.numbers(T.LinearizationTable)
+        _mend(buffer[..., 0], area, pattern or "G", sensor, T.OpcodeList1, table)
+        _mend(active[..., 0], np.s_[:, :], pattern or "G", sensor, T.OpcodeList2, None)
 
     frame: Frame
+    mosaic = None
     if pattern in BAYER_ORDERS:
         a, b, c, d = (float(black[y::2, x::2].mean()) for y in (0, 1) for x in (0, 1))
         frame = measured(RawFrame(active[..., 0], pattern, (a, b, c, d), white[0]), balance)
     elif pattern:
-        frame = xtrans.demosaic(active[..., 0], pattern, float(black.mean()), white[0], balance)
-        frame = measured(frame, frame.balance)
+        cell = black[..., 0][np.arange(6) % len(black)][:, np.arange(6) % black.shape[1]]
+        frame = xtrans.demosaic(active[..., 0], pattern, cell, white[0], balance)
+        mosaic = xtrans.mosaic_of(frame, buffer, sensor)
         sensor = _for_three_planes(sensor)
     else:
         frame = RgbFrame(active, linear=True, black=tuple(black.mean((0, 1)).tolist()), white=white)
@@ -71,15 +77,18 @@ def read(path: Path, data: Data) -> Frame:
         sensor = sensor.without({T.ActiveArea, T.MaskedAreas, T.OpcodeList1})
 
     masks = [image for image in others if image.integer(T.NewSubfileType) in _MASK_TYPES]
+    tags = _carried(data, root, raw)
     metadata = RawMetadata(
         size=frame.size,
         kind="DNG",
-        tags=_carried(root, raw),
+        tags=tags,
         xmp=root.data(T.XMP),
         sensor=sensor,
         buffer=buffer if as_stored and active.shape != buffer.shape else None,
         masks=tuple(replace(mask, blocks=[data[extent] for extent in mask.extents()]) for mask in masks),
         levels=frame.levels if as_stored else None,
+        mosaic=mosaic,
+        look=look.matched(frame, tags, flash.small_preview(data)),
     )
     return replace(frame, metadata=metadata, orientation=exif.orientation(root))
 
@@ -102,15 +111,31 @@ def _pattern(raw: Directory) -> str:
     return order
 
 
-def _decode(path: Path, shape: tuple[int, int, int]) -> Counts:
-    """The whole buffer, with any linearization table applied."""
-    buffer = decode_strictly(path)
-    if buffer is None:
-        with open_libraw(path) as raw:
-            buffer = np.atleast_3d(raw.raw_image)[..., : shape[2]].copy()
-    if buffer.dtype.kind == "f":
-        np.nan_to_num(buffer, copy=False, posinf=0, neginf=0)
-    return buffer.reshape(shape)
+def _mend(
+    mosaic: Counts, area: tuple[slice, slice], pattern: str, sensor: Directory, code: T, table: Counts | None
+) -> None:
+    """Apply a list's opcodes for bad pixels within the active `area`, and take them off it.
+
+    `table` is what became of the values that the list sees, or None if they are not the stored ones.
+    """
+    try:
+        listed = opcodes.split(sensor.data(code))
+    except FrenetError:  # the first list is only carried if it is not understood
+        return
+    if not any(opcode.kind in (opcodes.FIX_BAD_CONSTANT, opcodes.FIX_BAD_LIST) for opcode in listed):
+        return
+    bad, remaining = np.zeros(mosaic.shape, bool), list[opcodes.Opcode]()
+    for opcode in listed:
+        if opcode.kind == opcodes.FIX_BAD_LIST:
+            opcode.mark_listed(bad)
+        elif opcode.kind == opcodes.FIX_BAD_CONSTANT and table is not None:
+            bad |= mosaic == (
+                table.take(opcode.bad_constant, mode="clip") if table.size else opcode.bad_constant
+            )
+        else:
+            remaining.append(opcode)
+    if bad_pixels.mend(mosaic[area], bad[area], pattern):
+        _set_opcodes(sensor, remaining, code)
 
 
 def _levels(raw: Directory, active: Counts) -> tuple[NDArray[np.float64], tuple[float, ...]]:
@@ -150,18 +175,20 @@ def _for_three_planes(sensor: Directory) -> Directory:
     return sensor
 
 
-def _set_opcodes(sensor: Directory, second_list: list[opcodes.Opcode]) -> None:
-    sensor.tags.pop(T.OpcodeList2, None)
-    if second_list:
-        sensor.tags[T.OpcodeList2] = Tag(UNDEFINED, opcodes.join(second_list))
+def _set_opcodes(sensor: Directory, listed: list[opcodes.Opcode], code: T = T.OpcodeList2) -> None:
+    sensor.tags.pop(code, None)
+    if listed:
+        sensor.tags[code] = Tag(UNDEFINED, opcodes.join(listed))
 
 
-def _carried(root: Directory, raw: Directory) -> Directory:
+def _carried(data: bytes, root: Directory, raw: Directory) -> Directory:
     note = root.child(T.Exif).data(T.MakerNote)
     movable = root.integer(T.MakerNoteSafety) == 1 or note.startswith(b"Apple iOS")
     tags = root.without(
         STORAGE | _STALE | (_OF_SENSOR if raw is root else set()) | (set() if movable else {T.MakerNote})
     )
-    if raw.integer(T.Compression) == _JPEG_XL:  # only the compression needed so new a reader
+    if not (movable and note) and (found := maker_notes.read(data, root)).of_lens():
+        lenses.complete(tags.children.setdefault(T.Exif, [Directory()])[0], found)
+    if raw.integer(T.Compression) == dng_samples.JPEG_XL:  # only the compression needed so new a reader
         tags.tags[T.DNGBackwardVersion] = tag(BYTE, (1, 4, 0, 0))
     return tags

@@ -1,11 +1,14 @@
 """Frame to DNG: a preview in the first directory, and the sensor data in lossless tiles below it."""
 
+from dataclasses import replace
+
 import imagecodecs
 import numpy as np
 
 from frenet.formats.colour import D65, assumed_camera_from_xyz, stated_balance
 from frenet.formats.developing import default_crop, preview_jpeg
-from frenet.formats.metadata import RawMetadata, raw_metadata
+from frenet.formats.lens_corrections import MAKERS_OWN
+from frenet.formats.metadata import RawMetadata, checksum, raw_metadata
 from frenet.formats.names import CFA, LINEAR_RAW, T
 from frenet.formats.parallel import in_parallel
 from frenet.formats.tags import (
@@ -21,7 +24,7 @@ from frenet.formats.tags import (
     tag,
     text,
 )
-from frenet.frame import Counts, Frame, RawFrame
+from frenet.frame import Counts, Frame, RawFrame, RgbFrame
 from frenet.version import __version__
 
 _TILE, _PREVIEW = 512, 1280
@@ -82,29 +85,61 @@ def _colour(frame: Frame, root: Directory) -> dict[int, Tag]:
 
 
 def _sensor(frame: Frame, source: RawMetadata) -> Directory:
-    samples = frame.mosaic[..., None] if isinstance(frame, RawFrame) else frame.pixels
+    mosaic = source.mosaic
+    if mosaic and frame.levels == mosaic.levels and checksum(_samples(frame)) == mosaic.checksum:
+        samples, sensor = mosaic.samples, mosaic.sensor.without(())
+    else:
+        samples, sensor = _described(frame, source)
+    # Its default depends on the bits of a sample, which change.
+    sensor.tags.setdefault(T.WhiteLevel, tag(LONG, [round(frame.levels[0][1])] * samples.shape[2]))
+    sensor.tags.setdefault(T.DefaultCropOrigin, tag(LONG, (0, 0)))
+    sensor.tags.setdefault(T.DefaultCropSize, tag(LONG, frame.size[::-1]))
+    _store(samples, CFA if T.CFAPattern in sensor.tags else LINEAR_RAW, sensor)
+    return sensor
+
+
+def _samples(frame: Frame) -> Counts:
+    return frame.mosaic[..., None] if isinstance(frame, RawFrame) else frame.pixels
+
+
+def _described(frame: Frame, source: RawMetadata) -> tuple[Counts, Directory]:
+    """The samples to store, and the tags that give their levels, pattern and geometry."""
     whole = frame.size == source.size
-    sensor = source.sensor.without(() if whole else _GEOMETRY)
+    sensor = source.sensor.without(() if whole else _GEOMETRY | MAKERS_OWN)
     if not whole or frame.levels != source.levels:
+        frame = _black_at_zero(frame) if isinstance(frame, RgbFrame) else frame
         sensor = sensor.without(_LEVELS)
         sensor.tags |= _levels(frame)
+    samples = _samples(frame)
     if whole and source.buffer is not None:
         top, left, bottom, right = sensor.numbers(T.ActiveArea).astype(int)
         active, samples = samples, source.buffer.copy()
         samples[top:bottom, left:right] = active
-    if isinstance(frame, RawFrame):
-        sensor.tags |= {
-            T.CFARepeatPatternDim: tag(SHORT, (2, 2)),
-            T.CFAPattern: tag(BYTE, ["RGB".index(letter) for letter in frame.order]),
-            T.CFAPlaneColor: tag(BYTE, (0, 1, 2)),
-            T.CFALayout: tag(SHORT, 1),
-        }
-    # Its default depends on the bits of a sample, which change.
-    sensor.tags.setdefault(T.WhiteLevel, _levels(frame)[T.WhiteLevel])
-    sensor.tags.setdefault(T.DefaultCropOrigin, tag(LONG, (0, 0)))
-    sensor.tags.setdefault(T.DefaultCropSize, tag(LONG, frame.size[::-1]))
-    _store(samples, CFA if isinstance(frame, RawFrame) else LINEAR_RAW, sensor)
-    return sensor
+    if not isinstance(frame, RawFrame):
+        return samples, sensor.without({T.CFARepeatPatternDim, T.CFAPattern})
+    sensor.tags |= {
+        T.CFARepeatPatternDim: tag(SHORT, (2, 2)),
+        T.CFAPattern: tag(BYTE, ["RGB".index(letter) for letter in frame.order]),
+        T.CFAPlaneColor: tag(BYTE, (0, 1, 2)),
+        T.CFALayout: tag(SHORT, 1),
+    }
+    return samples, sensor
+
+
+def _black_at_zero(frame: RgbFrame) -> RgbFrame:
+    """darktable and RawTherapee misread any other black level where a pixel has three colours."""
+    black, white = np.transpose(frame.levels)
+    if len(black) == 1 or not black.any():
+        return frame
+    shifted = replace(frame, black=None, white=(float(np.ceil((white - black).max())),) * 3)
+    pixels = np.empty_like(frame.pixels)
+
+    def strip(top: int) -> None:
+        window = top, 0, _TILE, frame.size[1]
+        pixels[top : top + _TILE] = shifted.crop(*window).with_planes(frame.crop(*window).planes()).pixels
+
+    in_parallel(strip, range(0, frame.size[0], _TILE))
+    return replace(shifted, pixels=pixels)
 
 
 def _levels(frame: Frame) -> dict[int, Tag]:
@@ -129,6 +164,9 @@ def _store(samples: Counts, photometric: int, sensor: Directory) -> None:
     # LibRaw misreads both several strips and a single padded tile.
     height, width = _tile_side(samples.shape[0], 1), _tile_side(samples.shape[1], 2)
     floating = samples.dtype.kind == "f"
+    # As two interleaved components, each sample of a mosaic is predicted from its own colour.
+    # Where two tiles span the width exactly, LibRaw takes them for a camera's faulty stream.
+    components = 1 if 2 * width == samples.shape[1] else 2
 
     def compress(corner: tuple[int, int]) -> bytes:
         tile = samples[corner[0] : corner[0] + height, corner[1] : corner[1] + width]
@@ -139,11 +177,10 @@ def _store(samples: Counts, photometric: int, sensor: Directory) -> None:
             return bytes(
                 imagecodecs.deflate_encode(imagecodecs.floatpred_encode(tile, axis=-2).tobytes(), level=4)
             )
-        # As two interleaved components, each sample of a mosaic is predicted from its own colour.
         # Predictor 1 is the only one that darktable decodes.
         colour = "RGB" if tile.shape[2] == 3 else None
         jpeg = imagecodecs.jpeg8_encode(
-            tile if colour else tile.reshape(height, -1, 2),
+            tile if colour else tile.reshape(height, -1, components),
             lossless=True,
             predictor=1,
             bitspersample=16,

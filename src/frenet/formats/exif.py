@@ -5,13 +5,18 @@ from collections.abc import Callable
 
 from frenet.errors import FrenetError
 from frenet.formats.names import STORAGE, T
-from frenet.formats.tags import LONG, SHORT, Directory, parse, serialise, tag
+from frenet.formats.tags import LONG, SHORT, UNDEFINED, Directory, Tag, parse, serialise, tag
 
 JPEG_ROOM = 65527
 """The longest block that fits a JPEG segment."""
 
 _DESCRIPTIVE = {T.ImageDescription, T.Make, T.Model, T.Software, T.DateTime, T.Artist, T.Copyright, T.Rating}
 _DESCRIPTIVE |= {T.XResolution, T.YResolution, T.ResolutionUnit}
+# TIFF/EP, and so DNG, allows these in the first directory. EXIF wants them in its own, some renumbered.
+_OF_SHOT = {T.ExposureTime, T.FNumber, 34850, 34852, T.ISO, 34856, *range(34864, 34870), *range(36864, 37387)}
+_OF_SHOT |= {37396, 37510, *range(37520, 37523), *range(41483, 41730), *range(41985, 42083)}
+_EXIF_NUMBER = {code: code for code in _OF_SHOT} | {37390: 41486, 37391: 41487, 37392: 41488, 37397: 41493}
+_EXIF_NUMBER |= {37399: 41495, 50735: T.BodySerialNumber, 50736: T.LensSpecification}
 
 
 def read_tags(block: bytes) -> Directory:
@@ -29,8 +34,14 @@ def orientation(tags: Directory) -> int:
 
 def portable(tags: Directory) -> Directory:
     """The tags that hold in a file of any kind: the camera, the exposure, the place, the author."""
-    # A maker note holds offsets into its own file, and often a preview of the source.
-    found = tags.without({T.MakerNote, T.ExifCFAPattern, T.PixelXDimension, T.PixelYDimension, T.SubIFDs})
+    found = tags.without({T.ExifCFAPattern, T.PixelXDimension, T.PixelYDimension, T.SubIFDs})
+    details = found.child(T.Exif)
+    # A maker note as it came holds offsets into its own file, and often a preview of the source.
+    if T.MakerNote in details.tags and not details.tags[T.MakerNote].placed:
+        del details.tags[T.MakerNote]
+    if strays := {_EXIF_NUMBER[code]: value for code, value in found.tags.items() if code in _EXIF_NUMBER}:
+        details.tags = {T.ExifVersion: Tag(UNDEFINED, b"0230"), **strays, **details.tags}
+        found.children[T.Exif] = [details]
     found.tags = {code: value for code, value in found.tags.items() if code in _DESCRIPTIVE}
     return found
 

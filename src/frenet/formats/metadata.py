@@ -27,6 +27,27 @@ class Metadata:
     """The record that a file written from the frame gets."""
 
 
+@dataclass(frozen=True)
+class Look:
+    """How a RAW file's own preview shows it."""
+
+    knots: tuple[tuple[float, float], ...] = ()
+    """Of a tone curve, from sRGB values as plainly developed to those shown. None without a preview."""
+    bar: float = 0
+    """The black bar along each long side, as a share of the picture's short side."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mosaic:
+    """The X-Trans data behind a demosaiced frame, written in its place while the frame is unchanged."""
+
+    samples: Counts
+    sensor: Directory
+    checksum: int
+    """Of the frame's pixels."""
+    levels: list[tuple[float, float]]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RawMetadata(Metadata):
     """A camera's own RAW file is described in the terms of DNG too."""
@@ -39,6 +60,8 @@ class RawMetadata(Metadata):
     """Transparency, depth and semantic masks, still encoded."""
     levels: list[tuple[float, float]] | None = None
     """The frame's levels as read. While they stand, the source's own, more detailed tags are written."""
+    mosaic: Mosaic | None = field(default=None, repr=False)
+    look: Look = Look()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -66,6 +66,7 @@ class T(IntEnum):
     LensSpecification = 42034
     LensMake = 42035
     LensModel = 42036
+    LensSerialNumber = 42037
     MPEntry = 45058
     DNGVersion = 50706
     DNGBackwardVersion = 50707
@@ -88,7 +89,9 @@ class T(IntEnum):
     AnalogBalance = 50727
     AsShotNeutral = 50728
     AsShotWhiteXY = 50729
+    BaselineExposure = 50730
     BayerGreenSplit = 50733
+    DNGPrivateData = 50740
     MakerNoteSafety = 50741
     CalibrationIlluminant1 = 50778
     CalibrationIlluminant2 = 50779
@@ -96,11 +99,13 @@ class T(IntEnum):
     ActiveArea = 50829
     MaskedAreas = 50830
     PreviewColorSpace = 50970
+    RowInterleaveFactor = 50975
     OpcodeList1 = 51008
     OpcodeList2 = 51009
     OpcodeList3 = 51022
     DefaultUserCrop = 51125
     ProfileGainTableMap = 52525
+    ColumnInterleaveFactor = 52547
 
 
 CFA, LINEAR_RAW = 32803, 34892

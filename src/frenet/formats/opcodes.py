@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from frenet.formats.faults import damaged
 
-MAP_TABLE, MAP_POLYNOMIAL, GAIN_MAP = 7, 8, 9
+WARP, FIX_VIGNETTE, FIX_BAD_CONSTANT, FIX_BAD_LIST, MAP_TABLE, MAP_POLYNOMIAL, GAIN_MAP = 1, 3, 4, 5, 7, 8, 9
 _WITH_AREA = range(7, 14)
 _AREA = 48  # a header of 16 bytes, then top, left, bottom, right, plane, planes, row and column pitch
 
@@ -35,6 +35,20 @@ class Opcode:
         if self.kind not in _WITH_AREA:
             return self
         return Opcode(self.data[:32] + struct.pack(">II", 0, 3) + self.data[40:])
+
+    @property
+    def bad_constant(self) -> int:
+        """The stored value by which FixBadPixelsConstant knows a bad pixel."""
+        return int.from_bytes(self.data[16:20])
+
+    def mark_listed(self, bad: NDArray[np.bool_]) -> None:
+        """Set the points and rectangles of a FixBadPixelsList."""
+        points, rectangles = struct.unpack_from(">II", self.data, 20)
+        places = np.frombuffer(self.data, ">u4", 2 * points, 28).reshape(-1, 2)
+        bad[tuple(places[(places < bad.shape).all(1)].T)] = True
+        boxes = np.frombuffer(self.data, ">u4", 4 * rectangles, 28 + 8 * points).reshape(-1, 4)
+        for top, left, bottom, right in boxes.tolist():
+            bad[top:bottom, left:right] = True
 
     def is_curve(self, size: tuple[int, int]) -> bool:
         """Whether it maps every pixel of its planes through one curve."""
@@ -65,6 +79,11 @@ def _interpolate(rows: NDArray[np.float32], at: NDArray[np.float64]) -> NDArray[
     below = at.astype(int)
     weight = (at - below).astype(np.float32)[:, None]
     return rows[below] + weight * (rows[np.minimum(below + 1, len(rows) - 1)] - rows[below])
+
+
+def optional(kind: int, parameters: bytes) -> Opcode:
+    """An opcode of DNG 1.3 that a reader may skip if it does not know it."""
+    return Opcode(struct.pack(">4I", kind, 0x01030000, 1, len(parameters)) + parameters)
 
 
 def split(data: bytes) -> list[Opcode]:

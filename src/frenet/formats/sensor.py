@@ -15,13 +15,15 @@ _SAMPLES = 400_000
 _SHARP_BAND = 0.004  # narrower than the shot noise of unclipped highlights
 _SOFT_BAND = 0.015  # some sensors clip at a level that differs from pixel to pixel
 _HOT_PIXELS = 16
+_BRIGHT = 0.7  # no sensor clips lower
+_FEWEST_TIES = 4
 
 
 def measured(frame: AnyFrame, balance: Balance | None) -> AnyFrame:
     """The frame with its clip levels, and with `balance`, or failing that one estimated from its pixels."""
     samples = list(normalise(sparse_counts(frame, _SAMPLES), frame.levels))
     tops = [float(plane.max(initial=0)) for plane in samples]
-    plateaus = _plateaus(samples)
+    plateaus = _plateaus([plane[plane > _BRIGHT] for plane in samples])
     # One converter serves all colours, so a plane that shows no clipping would clip where the others do.
     likely = min(1.0, max((level for level in plateaus if level), default=1.0))
     floating = frame.counts()[0].dtype.kind == "f"  # a merged exposure goes on far above white
@@ -32,6 +34,27 @@ def measured(frame: AnyFrame, balance: Balance | None) -> AnyFrame:
     return replace(frame, saturation=tuple(clip), balance=balance or _grey_world(samples, clip))
 
 
+def seen_white(planes: list[Counts], black: list[float], white: float) -> float:
+    """`white`, or the lower count at which the first of these planes is seen to clip.
+
+    Every pixel is looked at, as a lamp may cover only a few.
+    """
+    bright = [
+        plane[plane > int(low + _BRIGHT * (white - low))] for plane, low in zip(planes, black, strict=True)
+    ]
+    levels = _plateaus(
+        [normalise([each[None]], [(low, white)]).ravel() for each, low in zip(bright, black, strict=True)]
+    )
+    found = [low + level * (white - low) for level, low in zip(levels, black, strict=True) if level]
+    if not found:
+        # Noise scatters unclipped highlights, so a few that share the top count have hit a ceiling.
+        top = max(int(each.max(initial=0)) for each in bright)
+        ties = sum(np.count_nonzero(each == top) for each in bright)
+        near = sum(np.count_nonzero(each > top - 5 * _SHARP_BAND * white) for each in bright) - ties
+        found = [top] if ties >= _FEWEST_TIES + near else []
+    return float(min(white, round(min(found, default=white))))
+
+
 def sparse_counts(frame: Frame, about: int) -> list[Counts]:
     """For each plane, the samples on one even grid."""
     counts = frame.counts()
@@ -40,9 +63,8 @@ def sparse_counts(frame: Frame, about: int) -> list[Counts]:
     return [plane[:height:step, :width:step] for plane in counts]
 
 
-def _plateaus(samples: list[NDArray[np.float32]]) -> list[float | None]:
+def _plateaus(highlights: list[NDArray[np.float32]]) -> list[float | None]:
     """For each plane, the level at which it was seen to clip."""
-    highlights = [plane[plane > 0.7] for plane in samples]
     soft = [_pile(values, _SOFT_BAND) for values in highlights]
     # An evenly lit wall makes a soft pile too, but at a different level in each colour.
     red_or_blue = [level for level in (soft[0], soft[-1]) if level and len(soft) > 1]

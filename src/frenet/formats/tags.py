@@ -4,7 +4,7 @@ Values stay as bytes, so that a tag which we do not understand is carried over e
 """
 
 import struct
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -17,6 +17,7 @@ from frenet.formats.faults import damaged
 from frenet.formats.names import CFA, LINEAR_RAW, T
 
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, SRATIONAL = 1, 2, 3, 4, 5, 7, 10
+_IFD = 13
 _DTYPES = {1: "u1", 2: "u1", 3: "u2", 4: "u4", 5: "u4", 6: "i1", 7: "u1", 8: "i2", 9: "i4", 10: "i4"}
 _DTYPES |= {11: "f4", 12: "f8", 13: "u4", 16: "u8", 17: "i8", 18: "u8"}
 _SIZES = {
@@ -33,6 +34,8 @@ class Tag:
     order: str = "<"
     at: int = field(default=0, compare=False)
     """Where the value lay in the bytes that it was read from."""
+    placed: Callable[[int, str], bytes] | None = field(default=None, compare=False)
+    """For a value that holds offsets: its bytes, given its own offset and the file's byte order."""
 
     def array(self) -> NDArray:
         return np.frombuffer(self.data, self.order + _DTYPES[self.kind])
@@ -113,12 +116,19 @@ class Directory:
         return (T.TileOffsets, T.TileByteCounts) if tiled else (T.StripOffsets, T.StripByteCounts)
 
 
-def parse(data: Data, offset: int | None = None) -> Directory:
-    """The first directory of a TIFF structure, or the one at `offset`, with those that it points to."""
-    if len(data) < 16 or data[:2] not in (b"II", b"MM"):
-        raise damaged()
-    order = "<" if data[:2] == b"II" else ">"
-    big = struct.unpack(order + "H", data[2:4])[0] == 43
+def parse(
+    data: Data, offset: int | None = None, *, order: str = "", pointers: Collection[int] = _POINTERS
+) -> Directory:
+    """The first directory of a TIFF structure, or the one at `offset`, with those that it points to.
+
+    With an `order`, the data need not begin with a TIFF header.
+    """
+    big = False
+    if not order:
+        if len(data) < 16 or data[:2] not in (b"II", b"MM"):
+            raise damaged()
+        order = "<" if data[:2] == b"II" else ">"
+        big = struct.unpack(order + "H", data[2:4])[0] == 43
     counter, word = (struct.Struct(order + code) for code in ("QQ" if big else "HI"))
     entry = struct.Struct(order + ("HHQQ" if big else "HHII"))
     visited: set[int] = set()
@@ -148,10 +158,13 @@ def parse(data: Data, offset: int | None = None) -> Directory:
             elif size:
                 budget -= size
                 found.tags[code] = Tag(kind, data[where : where + size], order, where)
-        for code in found.tags.keys() & _POINTERS:
-            found.children[code] = [directory(int(at)) for at in found.numbers(code)[:_MOST_DIRECTORIES]]
+        for code in found.tags.keys() & pointers:
+            # Old maker notes hold the directory itself in place of a pointer to it.
+            inline = found.tags[code].kind == UNDEFINED and len(found.data(code)) > word.size
+            starts = [found.tags[code].at] if inline else found.numbers(code)[:_MOST_DIRECTORIES].tolist()
+            found.children[code] = [directory(int(at)) for at in starts]
         # Any other pointer, and BigTIFF's own types, would be wrong in the file that we write.
-        found.tags = {c: t for c, t in found.tags.items() if c not in _POINTERS and _portable(c, t)}
+        found.tags = {c: t for c, t in found.tags.items() if c not in pointers and _portable(c, t)}
         if end + word.size <= len(data):
             found.following = fields(word, end)[0]
         return found
@@ -178,7 +191,13 @@ def images(data: Data) -> list[Directory]:
 
 def serialise(root: Directory) -> list[bytes]:
     """The pieces of a TIFF file, in the root's byte order, on which some opaque values depend."""
-    order, pieces, position = root.order, [b""], 8
+    mark = b"II" if root.order == "<" else b"MM"
+    return [mark + struct.pack(root.order + "HI", 42, 8), *lay_out(root, 8)]
+
+
+def lay_out(root: Directory, position: int) -> list[bytes]:
+    """A directory, followed by all that it points to, for the offset `position`."""
+    order, pieces = root.order, list[bytes]()
 
     def place(data: bytes) -> int:
         nonlocal position
@@ -190,9 +209,12 @@ def serialise(root: Directory) -> list[bytes]:
 
     def directory(source: Directory) -> int:
         tags = dict(source.tags)
-        for code, children in source.children.items():
-            if offsets := [directory(child) for child in children if child.tags]:
-                tags[code] = tag(LONG, offsets)
+        below = {code: [child for child in found if child.tags] for code, found in source.children.items()}
+        below = {code: children for code, children in below.items() if children}
+        count = len({*tags, *below, *(source._block_tags() if source.blocks else ())})
+        index, start = len(pieces), place(bytes(6 + 12 * count))
+        for code, children in below.items():
+            tags[code] = tag(LONG if code in _POINTERS else _IFD, [directory(child) for child in children])
         if source.blocks:
             offsets_code, lengths_code = source._block_tags()
             tags[offsets_code] = tag(LONG, [place(block) for block in source.blocks])
@@ -200,13 +222,15 @@ def serialise(root: Directory) -> list[bytes]:
         entries = []
         for code, value in sorted(tags.items()):
             data = value.data if value.order == order else value.array().byteswap().tobytes()
+            data = value.placed(position, order) if value.placed else data
             inline = data.ljust(4, b"\0") if len(data) <= 4 else struct.pack(order + "I", place(data))
             entries.append(
                 struct.pack(order + "HHI", code, value.kind, len(data) // _SIZES[value.kind]) + inline
             )
-        return place(struct.pack(order + "H", len(entries)) + b"".join(entries) + bytes(4))
+        pieces[index] = struct.pack(order + "H", count) + b"".join(entries) + bytes(4)
+        return start
 
-    pieces[0] = (b"II" if order == "<" else b"MM") + struct.pack(order + "HI", 42, directory(root))
+    directory(root)
     return pieces
 
 
