@@ -4,9 +4,11 @@ import hashlib
 import os
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_ATTEMPTS = 8
 
 
 def _prefix(path: Path) -> str:
@@ -27,6 +29,20 @@ def atomic_path(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):  # a read-only disk refuses even this, which would hide the first error
             partial.unlink()
+
+
+def write_whole(path: Path, pieces: list[bytes], check: Callable[[], None] = lambda: None) -> None:
+    """Write the file, unless `check` raises just before it would appear."""
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            with atomic_path(path) as partial:
+                with partial.open("wb") as file:
+                    file.writelines(pieces)
+                check()
+            return
+        except FileNotFoundError:  # a second run, as it started, took the partial file for a leftover
+            if not attempts_left:
+                raise
 
 
 def remove_leftovers(paths: Iterable[Path]) -> None:

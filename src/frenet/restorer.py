@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from frenet.errors import FrenetError
 from frenet.formats import Provenance, fingerprint
 from frenet.frame import Frame, Window
+from frenet.limits import check_blur_size
 from frenet.progress import MEASURING_SHARE, Progress, stage
 from frenet.version import __version__
 
@@ -33,6 +34,7 @@ class Settings:
     def __post_init__(self) -> None:
         if not 0 <= self.strength <= 1:
             raise FrenetError(f"the strength must be between 0 and 1, not {self.strength}")
+        check_blur_size(self.blur_size)
 
 
 class Restorer:

@@ -88,6 +88,8 @@ def test_a_result_with_other_settings_is_named_and_replaced_only_when_asked(tmp_
         ("--precision", "int4"),
         ("--overlap", 999),
         ("--strength", "nan"),
+        ("--blur-size", 0),
+        ("--blur-size", 401),
     ],
 )
 def test_a_wrong_option_is_refused_once(tmp_path, option):
@@ -110,6 +112,12 @@ def test_a_sharp_photo_is_written_as_it_was_without_loading_a_network(tmp_path, 
     ran = command("deblur", put_portrait(tmp_path / "sharp.png"))
     assert "already sharp, no blur found" in ran.out
     np.testing.assert_array_equal(frenet.read("sharp-deblurred.png").pixels, frenet.read("sharp.png").pixels)
+
+
+@pytest.mark.parametrize("options", [(), ("--force",), ("--blur-size", 1), ("--blur-size", 400)])
+def test_a_tiny_photo_is_neither_said_to_be_corrected_nor_told_to_be_forced(tmp_path, options):
+    ran = command("deblur", put_picture(tmp_path / "a.png", size=(9, 12)), *options)
+    assert (ran.code, "left alone, it is too small" in ran.out, "--force" in ran.out) == (0, True, False)
 
 
 def test_a_shaken_picture_gets_the_model_for_its_kind(tmp_path):

@@ -1,14 +1,17 @@
 """Nothing of the user's is lost, whatever is in the way and however the run ends."""
 
 import errno
+import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from memory_card import command, contents, copy_through, put_model, put_picture, put_raw
+from PIL import Image, PngImagePlugin
 
-from frenet import atomic, formats
-from frenet.restorer import Restorer
+from frenet import atomic, batch, formats
+from frenet.restorer import Restorer, Settings
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs links and signals")
 
@@ -64,6 +67,80 @@ def test_the_report_never_replaces_anything_else(card, report):
     before = contents(card)
     assert copy_through("--json", report, "in/a.png").code == 1
     assert contents(card) == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"title": "a.png", "geoData": {}}',
+        '{"version": "0.2.0", "files": []}',
+        '{"generator": "frenetic"}',
+        "{",
+    ],
+)
+def test_the_report_replaces_no_other_json(card, text):
+    (card / "a.png.json").write_text(text)
+    before = contents(card)
+    ran = copy_through("in", "--json", "a.png.json")
+    assert (ran.code, contents(card), "not a report" in ran.err) == (1, before, True)
+
+
+def test_the_report_replaces_an_earlier_one(card):
+    (card / "r.json").write_text('{\n  "version": "0.2.0",\n  "interrupted": false,\n  "summary": {}\n}')
+    assert [copy_through("in", "--json", "r.json").code for _ in range(2)] == [0, 0]
+    assert json.loads((card / "r.json").read_text())["summary"]["skipped"] == 3
+
+
+@pytest.mark.parametrize("report", ["in/a.png/r.json", "n" * 300 + ".json", "closed/new/r.json"])
+def test_a_report_that_cannot_be_written_is_refused_before_the_batch(card, monkeypatch, report):
+    (card / "closed").mkdir()
+    monkeypatch.setattr(os, "access", lambda path, mode: "closed" not in str(path))  # root may write anywhere
+    before = contents(card)
+    ran = copy_through("in", "--json", report)
+    assert (ran.code, contents(card), "cannot write" in ran.err) == (1, before, True)
+
+
+def test_overwrite_keeps_an_edited_result_and_replaces_the_others(card):
+    copy_through("in", "-o", "out")
+    with Image.open(card / "out/b.png") as image:
+        text = PngImagePlugin.PngInfo()
+        text.add_itxt("XML:com.adobe.xmp", image.info["xmp"].decode())
+        image.crop((2, 2, 30, 30)).save(card / "out/b.png", pnginfo=text)
+    before = contents(card / "out")
+    assert copy_through("in", "-o", "out").code == 0
+    assert copy_through("in", "-o", "out", "--force").err.count("--overwrite replaces") == 2
+    ran = copy_through("in", "-o", "out", "--force", "--overwrite")
+    assert (ran.code, "b.png is kept: it has been edited" in ran.err) == (1, True)
+    assert [data == before[name] for name, data in contents(card / "out").items()] == [False, True, False]
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".dng", ".heic"])
+def test_a_result_of_version_1_is_recognised_and_kept(card, suffix):
+    old = (Path(__file__).parents[1] / f"formats/fixtures/record-1{suffix}").read_bytes()
+    (result := card / f"in/old{suffix}").write_bytes(old)
+    assert "itself a result" in copy_through(result).out
+    ran = copy_through(put_raw(card / "a.NEF"), "-o", result, "--overwrite")
+    assert (ran.code, result.read_bytes(), "delete or move it" in ran.err) == (1, old, True)
+
+
+@pytest.mark.parametrize("options", [(), ("--overwrite",)])
+@pytest.mark.parametrize("second_run_ends", [False, True])
+def test_a_second_run_that_starts_in_the_middle_of_a_write_fails_neither(
+    card, monkeypatch, options, second_run_ends
+):
+    def second_run(partial):
+        monkeypatch.setattr(atomic.os, "fsync", fsync)
+        atomic.remove_leftovers([card / "out/a.png"])
+        if second_run_ends:
+            jobs, _ = batch.plan([Path("in/a.png")], "out")
+            batch.run(jobs, Settings(strength=0), report=outcomes.append)
+
+    fsync, outcomes = os.fsync, []
+    monkeypatch.setattr(atomic.os, "fsync", second_run)
+    ran = copy_through("in/a.png", "-o", "out", *options)
+    assert (ran.code, ran.err, list(contents(card / "out"))) == (0, "", ["a.png"])
+    assert [outcome.status for outcome in outcomes] == ["left alone"] * second_run_ends
+    assert formats.is_unedited(card / "out/a.png")
 
 
 def test_a_photo_that_appears_during_the_work_is_not_overwritten(card, monkeypatch):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from frenet.formats import read, stated_curve
 from frenet.formats.curves import hlg_light, pq_light
+from frenet.formats.icc import parametric, sampled
 from frenet.formats.metadata import PictureMetadata
 from frenet.frame import RgbFrame
 
@@ -22,16 +23,6 @@ def profile(**tags):
     return bytes(128) + len(tags).to_bytes(4) + table + b"".join(tags.values())
 
 
-def sampled(light):
-    return b"curv" + struct.pack(">II", 0, len(light)) + np.rint(65535 * light).astype(">u2").tobytes()
-
-
-def parametric(kind, *values):
-    return (
-        b"para" + struct.pack(">IHH", 0, kind, 0) + np.rint(65536 * np.array(values)).astype(">i4").tobytes()
-    )
-
-
 def curve_of(icc):
     return stated_curve(RgbFrame(scene(), metadata=PictureMetadata(icc=icc)))
 
@@ -44,7 +35,7 @@ def test_the_hdr_curves_put_paper_white_where_the_standard_does():
 @given(st.floats(1, 3), st.sampled_from(["gTRC", "kTRC"]))
 def test_a_plain_gamma_is_found_however_it_is_written(gamma, name):
     number = b"curv" + struct.pack(">IIH", 0, 1, round(256 * gamma))
-    for curve in (number, sampled(RAMP**gamma), parametric(0, gamma), parametric(3, gamma, 1, 0, 0, 0)):
+    for curve in (number, sampled(RAMP**gamma), parametric(gamma), parametric(gamma, 1, 0, 0, 0)):
         assert curve_of(profile(**{name: curve})) == pytest.approx(gamma, abs=0.011)
 
 
@@ -52,14 +43,14 @@ def test_a_plain_gamma_is_found_however_it_is_written(gamma, name):
     ("tags", "expected"),
     [
         ({"gTRC": b"curv" + bytes(8)}, 1),
-        ({"gTRC": parametric(3, 1.8, 1, 0, 1 / 16, 1 / 32)}, 1.8),  # ProPhoto RGB
-        ({"gTRC": parametric(3, 2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)}, None),  # sRGB
-        ({"gTRC": parametric(3, 1 / 0.45, 1 / 1.099, 0.099 / 1.099, 1 / 4.5, 0.081)}, None),  # BT.709
-        ({"gTRC": parametric(3, 3, 1 / 1.16, 0.16 / 1.16, 0.1107, 0.08)}, None),  # L*
+        ({"gTRC": parametric(1.8, 1, 0, 1 / 16, 1 / 32)}, 1.8),  # ProPhoto RGB
+        ({"gTRC": parametric(2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)}, None),  # sRGB
+        ({"gTRC": parametric(1 / 0.45, 1 / 1.099, 0.099 / 1.099, 1 / 4.5, 0.081)}, None),  # BT.709
+        ({"gTRC": parametric(3, 1 / 1.16, 0.16 / 1.16, 0.1107, 0.08)}, None),  # L*
         ({"gTRC": sampled(pq_light(RAMP) / 10000)}, "pq"),
         ({"gTRC": sampled((pq_light(RAMP) / 203).clip(0, 1))}, "pq"),
         ({"gTRC": sampled(hlg_light(RAMP).clip(0, 1))}, "hlg"),
-        ({"gTRC": parametric(0, 2.2), "cicp": b"cicp" + bytes([0, 0, 0, 0, 9, 16, 0, 1])}, "pq"),
+        ({"gTRC": parametric(2.2), "cicp": b"cicp" + bytes([0, 0, 0, 0, 9, 16, 0, 1])}, "pq"),
         ({"desc": b"mluc" + bytes(24) + "ITU-R BT.2100 HLG".encode("utf-16-be")}, "hlg"),
         ({}, None),
     ],

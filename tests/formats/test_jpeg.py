@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from format_samples import RECORD, XMP, encoded, inverted, scene, segment
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, JpegImagePlugin
 
+from frenet import FrenetError
 from frenet.formats import read, read_provenance, write
 
 
@@ -125,3 +128,49 @@ def test_xmp_that_fills_its_segment_is_kept_beside_the_record(tmp_path):
 def test_a_new_orientation_is_written(tmp_path):
     data = through(tmp_path, encoded(scene()), lambda frame: replace(frame, orientation=8))
     assert Image.open(io.BytesIO(data)).getexif()[274] == 8
+
+
+LAYOUTS = [
+    {},
+    {"optimize": True, "subsampling": 0},
+    {"progressive": True},
+    {"restart_marker_blocks": 3},
+    {"progressive": True, "restart_marker_rows": 1},
+]
+
+
+def textured(height=97, width=120):
+    return np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+
+
+@pytest.mark.parametrize("options", LAYOUTS)
+@given(share=st.floats(0.05, 0.95), lost=st.sampled_from(["end", "middle", "erased"]))
+def test_a_jpeg_that_lacks_data_is_refused_despite_its_end_marker(tmp_path_factory, options, share, lost):
+    data, path = encoded(textured(), **options), tmp_path_factory.getbasetemp() / "short.jpg"
+    start = data.index(b"\xff\xda") + 14
+    cut = start + int(share * (len(data) - start))
+    if lost == "middle":
+        cut = start + (cut - start) // 3
+    rest = {"end": b"", "middle": data[cut + len(data) // 2 : -2], "erased": b"\xff" * (len(data) - cut)}[
+        lost
+    ]
+    path.write_bytes(data[:cut] + rest + b"\xff\xd9")
+    with pytest.raises(FrenetError, match="cut off or damaged"):
+        read(path)
+
+
+def test_a_jpeg_whose_second_half_is_zeros_is_refused(tmp_path):
+    data = encoded(textured(), quality=50)
+    (tmp_path / "a.jpg").write_bytes(data[: len(data) // 2] + bytes(4 * len(data)) + b"\xff\xd9")
+    with pytest.raises(FrenetError, match="cut off or damaged"):
+        read(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize("options", LAYOUTS)
+@pytest.mark.parametrize("padding", [b"", bytes(2000), b"\xff" * 9, b"junk"])
+@pytest.mark.parametrize("colours", [3, 1])
+def test_a_whole_jpeg_that_ends_in_grey_or_padding_is_read(tmp_path, options, padding, colours):
+    pixels = np.pad(textured(20, 403), ((0, 400), (0, 0), (0, 0)), constant_values=128)
+    data = encoded(np.squeeze(pixels[..., :colours]), **options)
+    (tmp_path / "a.jpg").write_bytes(data[:-2] + padding + data[-2:])
+    assert read(tmp_path / "a.jpg").size == (420, 403)

@@ -15,13 +15,13 @@ from frenet.batch.occupancy import settle
 from frenet.batch.outcome import Outcome, Status
 from frenet.batch.planning import Job
 from frenet.batch.prefetch import reading_ahead
+from frenet.errors import FrenetError
 from frenet.frame import Frame
 from frenet.restorer import (
     Progress,
     Restorer,
     Settings,
     cause,
-    fingerprint,
     measuring,
     needs_work,
     provenance_of,
@@ -36,8 +36,6 @@ if TYPE_CHECKING:
 class _Photo:
     job: Job
     frame: Frame
-    source: str
-    """The fingerprint of its file."""
 
 
 @dataclass(frozen=True)
@@ -80,10 +78,7 @@ def run(
 
 def _read(job: Job, settings: Settings, overwrite: bool) -> _Photo | Outcome:
     try:
-        source = fingerprint(job.source)
-        return settle(job, settings, source, overwrite=overwrite) or _Photo(
-            job, formats.read(job.source), source
-        )
+        return settle(job, settings, overwrite=overwrite) or _Photo(job, formats.read(job.source))
     except Exception as error:  # whatever one file raises, the batch goes on
         return Outcome(job.source, Status.FAILED, cause(error, job.source))
 
@@ -104,7 +99,7 @@ def _deblur(photo: _Photo, restorer: Restorer, settings: Settings, progress: Pro
     outcome = Outcome(
         job.source, status, message, job.target, blur=found, seconds=time.perf_counter() - start
     )
-    return _Result(job, frame, photo.source, outcome)
+    return _Result(job, frame, outcome)
 
 
 def _verdict(blur: Blur | None, settings: Settings) -> tuple[Status, str]:
@@ -117,6 +112,8 @@ def _verdict(blur: Blur | None, settings: Settings) -> tuple[Status, str]:
         return Status.SHARPENED, f"{blur.length:.0f} px of blur{caution}"
     if blur.verdict == "sharp":
         return Status.SHARP, "no blur found"
+    if not blur.length:
+        return Status.LEFT_ALONE, "it is too small for its blur to be measured"
     return Status.LEFT_ALONE, "the blur estimate is doubtful; --force corrects it anyway"
 
 
@@ -124,10 +121,15 @@ def _write(photo: _Result, settings: Settings, overwrite: bool) -> Outcome:
     job = photo.job
     try:
         # Once more, since the target may have appeared while the photo was worked on.
-        if settled := settle(job, settings, photo.source, overwrite=overwrite):
+        if settled := settle(job, settings, overwrite=overwrite):
             return settled
-        provenance = provenance_of(photo.frame, settings, photo.source)
-        formats.write(photo.frame, job.target, provenance=provenance, overwrite=overwrite)
+        provenance = provenance_of(photo.frame, settings, formats.fingerprint_of(photo.frame))
+        try:
+            formats.write(photo.frame, job.target, provenance=provenance, overwrite=overwrite)
+        except FrenetError:
+            if settled := settle(job, settings, overwrite=overwrite):  # a second run got there first
+                return settled
+            raise
     except Exception as error:
         return Outcome(job.source, Status.FAILED, cause(error, job.source))
     return replace(photo.outcome, model=provenance.model)

@@ -9,7 +9,8 @@ import typer
 
 from frenet.cli import options
 from frenet.cli.benchmark_speed import speed
-from frenet.cli.terminal import STDOUT, check_report_path, say, write_report
+from frenet.cli.reports import STDOUT, check_report_path, write_report
+from frenet.cli.terminal import say
 
 if TYPE_CHECKING:
     from frenet.benchmarks.quality import Score

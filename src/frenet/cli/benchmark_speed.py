@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from frenet.cli import options
-from frenet.cli.terminal import STDOUT, check_report_path, say, write_report
+from frenet.cli.reports import STDOUT, check_report_path, write_report
+from frenet.cli.terminal import say
 
 if TYPE_CHECKING:
     from frenet.benchmarks.speed_bench import Row

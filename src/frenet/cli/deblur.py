@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from frenet.cli import options
-from frenet.cli.terminal import STDOUT, check_report_path, say, termination_as_interrupt, write_report
+from frenet.cli.reports import STDOUT, check_report_path, write_report
+from frenet.cli.terminal import say, termination_as_interrupt
 from frenet.runtime import tune_runtime
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def deblur(
     ] = False,
     blur_size: options.BlurSize = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace earlier results. Originals are never replaced.")
+        bool, typer.Option("--overwrite", help="Replace earlier results, but no edited one.")
     ] = False,
     json_file: options.JsonFile = None,
     model: options.Model = None,

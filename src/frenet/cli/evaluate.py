@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from frenet.cli.options import Device, JsonFile
-from frenet.cli.terminal import STDOUT, check_report_path, say, write_report
+from frenet.cli.reports import STDOUT, check_report_path, write_report
+from frenet.cli.terminal import say
 from frenet.errors import FrenetError
 
 if TYPE_CHECKING:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from frenet.limits import BLUR_SIZES
+
 Model = Annotated[
     str | None,
     typer.Option(
@@ -26,7 +28,9 @@ Overlap = Annotated[
 BlurSize = Annotated[
     int | None,
     typer.Option(
-        min=3, metavar="PX", help="The length of the blur, where it is misjudged.", show_default="measured"
+        metavar="{}..{}".format(*BLUR_SIZES),
+        help="The blur's length in pixels, where it is misjudged.",
+        show_default="measured",
     ),
 ]
 JsonFile = Annotated[

@@ -7,7 +7,7 @@ from frenet.formats.faults import MAX_PIXELS
 from frenet.formats.kinds import result_suffix
 from frenet.formats.metadata import fingerprint_of, recorded
 from frenet.formats.provenance import Provenance
-from frenet.formats.reading import fingerprint, read, read_provenance
+from frenet.formats.reading import fingerprint, is_unedited, read, read_provenance
 from frenet.formats.writing import write
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "develop",
     "fingerprint",
     "fingerprint_of",
+    "is_unedited",
     "read",
     "read_provenance",
     "recorded",

@@ -12,7 +12,14 @@ from frenet.frame import Frame
 
 Curve = float | Literal["pq", "hlg"]
 
-_BY_CODE: dict[int, Curve] = {4: 2.2, 5: 2.8, 8: 1.0, 16: "pq", 17: 2.6, 18: "hlg"}  # ITU-T H.273, table 3
+CURVE_OF_CODE: dict[int, Curve] = {
+    4: 2.2,
+    5: 2.8,
+    8: 1.0,
+    16: "pq",
+    17: 2.6,
+    18: "hlg",
+}  # ITU-T H.273, table 3
 # Darker values are left out, since a plain gamma often has a short straight toe, or is sampled coarsely.
 _SIGNAL = np.linspace(0.05, 1, 96)
 _NEAR = 0.01
@@ -24,11 +31,8 @@ def stated_curve(frame: Frame) -> Curve | None:
 
     None for curves like those of sRGB and BT.709, for unknown ones, and where the file states none.
     """
-    source = picture_metadata(frame)
-    coded = _BY_CODE.get(source.cicp[1]) if source.cicp else None
-    if source.icc and not isinstance(coded, str):
-        return _of_profile(source.icc)
-    return coded if source.cicp else source.gamma
+    icc_profile = picture_metadata(frame).icc
+    return _of_profile(icc_profile) if icc_profile else None
 
 
 def pq_light(signal: Values) -> Values:
@@ -45,7 +49,7 @@ def hlg_light(signal: Values) -> Values:
 
 def _of_profile(profile: bytes) -> Curve | None:
     tags = icc.tags_of(profile)
-    if coded := _BY_CODE.get(int.from_bytes(tags.get(b"cicp", b"")[9:10])):
+    if coded := CURVE_OF_CODE.get(int.from_bytes(tags.get(b"cicp", b"")[9:10])):
         return coded
     light = icc.light_of(tags.get(b"gTRC") or tags.get(b"kTRC", b""), _SIGNAL)
     if light is None:

@@ -1,7 +1,9 @@
 """Which format a file has, by its name and by its first bytes."""
 
 import os
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 RAW = "RAW"
 _RAW_FORMATS = (
@@ -37,6 +39,11 @@ def kind_by_signature(head: bytes) -> str | None:
     if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
         return "WebP"
     return "HEIC" if head[4:8] == b"ftyp" and head[8:12] in _HEIC_BRANDS else None
+
+
+def codec_for(kind: str) -> ModuleType:
+    """A picture format's module, which is loaded when its first file is met."""
+    return import_module(f"frenet.formats.{kind.lower()}")
 
 
 def result_suffix(path: str | os.PathLike[str]) -> str | None:

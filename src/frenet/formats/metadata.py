@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from frenet.formats.provenance import Provenance
-from frenet.formats.tags import Directory
+from frenet.formats.tags import Directory, Tag
 from frenet.frame import Counts, Frame, RawFrame
 
 
@@ -21,6 +21,8 @@ class Metadata:
     tags: Directory = field(default_factory=Directory, repr=False)
     """The first directory with its Exif and GPS children, less the tags of storage."""
     xmp: bytes = field(default=b"", repr=False)
+    masks: tuple[Directory, ...] = field(default=(), repr=False)
+    """The transparency, depth and semantic masks of a DNG or a TIFF, still encoded."""
     fingerprint: str = ""
     """Of the file that the frame was read from."""
     provenance: Provenance | None = None
@@ -56,8 +58,6 @@ class RawMetadata(Metadata):
     """The tags of the raw image: levels, crop, opcodes."""
     buffer: Counts | None = field(default=None, repr=False)
     """The whole sensor, where it has masked margins around the frame."""
-    masks: tuple[Directory, ...] = field(default=(), repr=False)
-    """Transparency, depth and semantic masks, still encoded."""
     levels: list[tuple[float, float]] | None = None
     """The frame's levels as read. While they stand, the source's own, more detailed tags are written."""
     mosaic: Mosaic | None = field(default=None, repr=False)
@@ -69,15 +69,16 @@ class PictureMetadata(Metadata):
     exif: bytes = field(default=b"", repr=False)
     """The EXIF block as it came: maker notes hold offsets into it, so it is never laid out anew."""
     icc: bytes = field(default=b"", repr=False)
+    """The file's profile, or one made to say what the file states in another way."""
     cicp: tuple[int, int] | None = None
     """The codes of the primaries and of the transfer function (ITU-T H.273), where the file gives them."""
-    gamma: float | None = None
-    """The decoding exponent of a PNG that states its curve in no other way."""
     alpha: Counts | None = field(default=None, repr=False)
     encoded: bytes = field(default=b"", repr=False)
     """The source file, for the parts that only its own format can hold."""
+    layers: Tag | None = field(default=None, repr=False)
+    """Photoshop's, in a TIFF."""
     checksum: int | None = None
-    """Of the pixels that `encoded` decodes to."""
+    """Of the pixels that `encoded` and `layers` hold."""
 
 
 def checksum(pixels: Counts) -> int:

@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frenet.errors import FrenetError
-from frenet.formats import exif
+from frenet.formats import exif, trailers
 from frenet.formats.developing import finished, preview_jpeg
 from frenet.formats.faults import damaged
 from frenet.formats.metadata import PictureMetadata, checksum, is_sensor_data, picture_metadata, raw_metadata
 from frenet.formats.names import T
+from frenet.formats.profiles import in_standard_range
 from frenet.formats.tags import SHORT, Directory, tag
 from frenet.frame import Counts, Frame, RgbFrame
 
 _THUMBNAIL = 160
+_RAW_SETTINGS = rb"tiff:Orientation|crs:\w+"
+"""A developed picture is upright already, and an editor must not apply the RAW's own settings to it."""
 
 
 def to_frame(samples: Counts, metadata: PictureMetadata, colours: int | None = None) -> RgbFrame:
@@ -30,7 +33,7 @@ def to_frame(samples: Counts, metadata: PictureMetadata, colours: int | None = N
         size=pixels.shape[:2],
         tags=tags,
         alpha=samples[..., colours:].copy() if samples.shape[2] > colours else None,
-        checksum=checksum(pixels) if metadata.encoded else None,
+        checksum=checksum(pixels) if metadata.encoded or metadata.layers else None,
     )
     return RgbFrame(pixels, metadata=metadata, orientation=exif.orientation(tags))
 
@@ -49,6 +52,11 @@ class Picture:
     """Whether `original` still holds these pixels, so that they need not be compressed again."""
 
     @property
+    def whole(self) -> bool:
+        """Whether what `original` holds beside its picture still belongs with this one."""
+        return bool(self.original) and self.frame.size == self.source.size
+
+    @property
     def alpha(self) -> Counts | None:
         (top, left), (height, width), alpha = self.frame.corner, self.frame.size, self.source.alpha
         return None if alpha is None else alpha[top : top + height, left : left + width]
@@ -63,9 +71,16 @@ class Picture:
         return preview_jpeg(replace(self.frame, metadata=None), longest, quality)[0]
 
 
+def orientation_in(block: bytes) -> bytes:
+    """That of an EXIF block, as a part of a picture's digest."""
+    return bytes([exif.orientation(exif.read_tags(block.removeprefix(b"Exif\0\0")))])
+
+
 def prepare(frame: Frame, kind: str, xmp: bytes) -> Picture:
     if not isinstance(frame, RgbFrame) or is_sensor_data(frame):
-        frame, xmp = _developed(frame, kind), _without_raw_settings(xmp)
+        frame, xmp = _developed(frame, kind), _without(_RAW_SETTINGS, xmp)
+    if kind in ("JPEG", "WebP"):
+        frame = in_standard_range(frame)
     source = picture_metadata(frame)
     if source.alpha is not None and source.alpha.shape[2] > 1 and kind != "TIFF":
         raise FrenetError(f"a {kind} cannot hold this picture's extra channels; write a .tif file instead")
@@ -77,6 +92,8 @@ def prepare(frame: Frame, kind: str, xmp: bytes) -> Picture:
         else exif.build(source.tags, frame.orientation)
     )
     picture = Picture(frame, source, block, xmp, original, untouched)
+    if not picture.whole:
+        picture = replace(picture, xmp=_without(trailers.CLAIMS, xmp))
     if untouched:
         return picture
     return replace(
@@ -94,9 +111,8 @@ def _developed(frame: Frame, kind: str) -> RgbFrame:
     return RgbFrame(pixels, metadata=PictureMetadata(tags=tags, icc=icc))
 
 
-def _without_raw_settings(xmp: bytes) -> bytes:
-    """A developed picture is upright already, and an editor must not apply the RAW's own settings to it."""
-    stale = rb"tiff:Orientation|crs:\w+"
+def _without(stale: bytes, xmp: bytes) -> bytes:
+    """The packet less the properties whose names match `stale`."""
     xmp = re.sub(
         rb"<(%s)(?:\s[^<>]*)?(?<!/)>.*?</\1>|<(?:%s)(?:\s[^<>]*)?/>" % (stale, stale),
         b"",

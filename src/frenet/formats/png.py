@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 
 import imagecodecs
 import numpy as np
@@ -11,7 +12,8 @@ from frenet.formats.data import Data
 from frenet.formats.faults import check_size, damaged, several
 from frenet.formats.metadata import PictureMetadata
 from frenet.formats.parallel import in_parallel
-from frenet.formats.picture import Picture, to_frame
+from frenet.formats.picture import Picture, orientation_in, to_frame
+from frenet.formats.profiles import SRGB, is_hdr, profile_for, profile_of
 from frenet.frame import Counts, RgbFrame
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -52,22 +54,46 @@ def read_xmp(data: Data) -> bytes:
     return _inflate(packet) if body[:1] == b"\1" else packet
 
 
+def picture_data(data: Data) -> Iterator[bytes]:
+    yield orientation_in(_body(data, b"eXIf"))
+    yield from (data[where.start + 8 : where.stop - 4] for name, where in _chunks(data) if name in _IMAGE)
+
+
+def rechecked(chunk: bytes) -> bytes:
+    """A changed chunk with its new checksum."""
+    return _pack(chunk[4:8], chunk[8:-4])
+
+
+def _profile(data: Data, cicp: tuple[int, int] | None) -> bytes:
+    """From the first there is of cICP, iCCP, sRGB, and cHRM with gAMA (PNG, third edition, 4.3)."""
+    grey = data[25:26] in (b"\0", b"\4")
+    if cicp:
+        return profile_of(cicp, grey=grey)
+    if (embedded := _body(data, b"iCCP")) or _body(data, b"sRGB"):
+        return _inflate(embedded.partition(b"\0")[2][1:])
+    gamma, primaries = int.from_bytes(_body(data, b"gAMA")[:4]), _body(data, b"cHRM")
+    curve = round(1e5 / gamma, 2) if 1e4 <= gamma <= 1e6 else None
+    with suppress(struct.error, ArithmeticError, np.linalg.LinAlgError), np.errstate(all="raise"):
+        return profile_for(tuple(value / 1e5 for value in struct.unpack(">8I", primaries)), curve, grey=grey)
+    return profile_for(SRGB, curve, grey=grey)
+
+
 def read(data: Data) -> RgbFrame:
     width, height = struct.unpack(">II", data[16:24])
     check_size(height, width)
+    data = data[:]
     chunks = list(_chunks(data))
     if int.from_bytes(_body(data, b"acTL")[:4]) > 1:
         raise several("an animation")
-    # The order of precedence is cICP, iCCP, sRGB, gAMA (PNG, third edition, 4.3).
-    cicp, gamma = _body(data, b"cICP"), int.from_bytes(_body(data, b"gAMA")[:4])
+    code = _body(data, b"cICP")
+    cicp = (code[0], code[1]) if len(code) == 4 else None
     metadata = PictureMetadata(
         kind="PNG",
         exif=_body(data, b"eXIf").removeprefix(b"Exif\0\0"),
         xmp=read_xmp(data),
-        icc=_inflate(_body(data, b"iCCP").partition(b"\0")[2][1:]),
-        cicp=(cicp[0], cicp[1]) if len(cicp) == 4 else None,
-        gamma=round(1e5 / gamma, 2) if 1e4 <= gamma <= 1e6 and not _body(data, b"sRGB") else None,
-        encoded=data[:],
+        icc=_profile(data, cicp),
+        cicp=cicp,
+        encoded=data,
     )
     # libpng warns about many a harmless profile and comment, so it is shown none of them.
     image = b"".join([SIGNATURE, *(data[where] for name, where in chunks if name in _IMAGE)])
@@ -81,19 +107,23 @@ def encode(picture: Picture) -> list[bytes]:
         added.append(_pack(b"iTXt", _XMP + bytes(4) + picture.xmp))
     if picture.source.icc and not original:
         added.append(_pack(b"iCCP", b"ICC profile\0\0" + zlib.compress(picture.source.icc)))
+    if (cicp := picture.source.cicp) and is_hdr(cicp) and not original:
+        added.append(_pack(b"cICP", bytes([cicp[0] % 256, cicp[1], 0, 1])))
     kept = [
         (name, original[where])
         for name, where in (_chunks(original) if original else ())
         if name not in (b"eXIf", b"iDOT") and not original.startswith(b"iTXt" + _XMP, where.start + 4)
     ]
+    trailer = original[list(_chunks(original))[-1][1].stop :] if picture.whole else b""
     if picture.untouched:
-        return [SIGNATURE, kept[0][1], *added, *(chunk for _, chunk in kept[1:])]
+        return [SIGNATURE, kept[0][1], *added, *(chunk for _, chunk in kept[1:]), trailer]
     dropped = (*_IMAGE, *_OF_OLD_SAMPLES, b"acTL", b"fcTL", b"fdAT")
     samples = picture.samples()
     height, width, count = samples.shape
     header = struct.pack(">IIBBxxx", width, height, 8 * samples.itemsize, (0, 4, 2, 6)[count - 1])
     carried = [chunk for name, chunk in kept if name not in dropped]
-    return [SIGNATURE, _pack(b"IHDR", header), *added, *carried, *_compress(samples), _pack(b"IEND", b"")]
+    image = [*_compress(samples), _pack(b"IEND", b"")]
+    return [SIGNATURE, _pack(b"IHDR", header), *added, *carried, *image, trailer]
 
 
 def _compress(samples: Counts) -> list[bytes]:

@@ -2,10 +2,16 @@
 
 import html
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
-_NAMESPACE = b"urn:frenet-deblur:provenance:1"
-_RECORD = re.compile(rb"<rdf:Description rdf:about=\"[^\"]*\" xmlns:frenet=\"" + _NAMESPACE + rb"\"[^<>]*/>")
+UNSEALED = "0" * 32
+"""Keeps the digest's place until the picture has been coded."""
+
+_NAMESPACE = b"urn:frenet-deblur:provenance:2"
+_ANY_VERSION = re.compile(rb"urn:frenet-deblur:provenance:\d+")
+_RECORD = re.compile(
+    rb"<rdf:Description rdf:about=\"[^\"]*\" xmlns:frenet=\"%s\"[^<>]*/>" % _ANY_VERSION.pattern
+)
 # Other programs rewrite XMP, and may turn our attributes into elements.
 _FIELD = re.compile(rb"""frenet:(\w+)(?:="([^"]*)"|='([^']*)'|>([^<]*)</frenet:\1>)""")
 _ELEMENT = re.compile(rb"<frenet:(\w+)(?:/>|>[^<]*</frenet:\1>)|\sfrenet:\w+=(?:\"[^\"]*\"|'[^']*')")
@@ -27,6 +33,8 @@ class Provenance:
     """Any other options that shaped the result."""
     source: str = ""
     """What identifies the input."""
+    digest: str = field(default="", compare=False)
+    """Of the result's own picture. The writer fills it in; version 1 of the record has none."""
 
 
 def stamp(xmp: bytes, provenance: Provenance | None) -> bytes:
@@ -35,6 +43,7 @@ def stamp(xmp: bytes, provenance: Provenance | None) -> bytes:
     if provenance is None:
         return xmp
     xmp = _ELEMENT.sub(b"", _RECORD.sub(b"", xmp)) if b"</rdf:RDF>" in xmp else _EMPTY
+    xmp = _ANY_VERSION.sub(_NAMESPACE, xmp)  # where another program moved its declaration
     # XMP part 1, 7.4: every description in a packet must be about the same resource.
     about = re.search(rb"""rdf:about=["']([^"'<>]*)""", xmp)
     fields = "".join(
@@ -47,17 +56,15 @@ def stamp(xmp: bytes, provenance: Provenance | None) -> bytes:
 
 
 def find(xmp: bytes) -> Provenance | None:
-    if _NAMESPACE not in xmp:
+    if not _ANY_VERSION.search(xmp):
         return None
     found = {
         name.decode().lower(): html.unescape(b"".join(values).decode(errors="replace"))
         for name, *values in _FIELD.findall(xmp)
     }
     try:
-        strength = float(found["strength"])
-        return Provenance(
-            found["version"], found["model"], strength, found.get("settings", ""), found.get("source", "")
-        )
+        others = (found.get(name, "") for name in ("settings", "source", "digest"))
+        return Provenance(found["version"], found["model"], float(found["strength"]), *others)
     except (KeyError, ValueError):
         return None
 

@@ -5,16 +5,16 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from frenet.errors import FrenetError
-from frenet.formats import provenance
+from frenet.formats import edits, provenance
 from frenet.formats.data import Data, opened
 from frenet.formats.faults import damaged
-from frenet.formats.kinds import PICTURE_SUFFIXES, RAW, kind_by_name, kind_by_signature
+from frenet.formats.kinds import PICTURE_SUFFIXES, RAW, codec_for, kind_by_name, kind_by_signature
 from frenet.formats.names import T
 from frenet.formats.tags import images
 from frenet.frame import Frame
@@ -27,6 +27,7 @@ _MALFORMED = (
     RuntimeError,
     EOFError,
     TypeError,
+    SyntaxError,
     struct.error,
     zlib.error,
 )
@@ -51,16 +52,19 @@ def fingerprint(path: Path) -> str:
 
 def read_provenance(path: str | os.PathLike[str]) -> provenance.Provenance | None:
     """How a result was made, from its header alone. None for any other file, readable or not."""
-    try:
-        with _reading(Path(path)) as data:
-            kind = kind_by_signature(data[:16])
-            return (
-                provenance.find(import_module(f"frenet.formats.{kind.lower()}").read_xmp(data))
-                if kind
-                else None
-            )
-    except FrenetError:
-        return None
+    with suppress(FrenetError), _reading(Path(path)) as data:
+        if kind := kind_by_signature(data[:16]):
+            return provenance.find(codec_for(kind).read_xmp(data))
+    return None
+
+
+def is_unedited(path: str | os.PathLike[str]) -> bool:
+    """Whether the file is a result that can be shown to hold the picture that it was written with."""
+    with suppress(FrenetError), _reading(Path(path)) as data:
+        kind = kind_by_signature(data[:16])
+        if kind and (record := provenance.find(codec_for(kind).read_xmp(data))):
+            return record.digest == edits.digest(data, kind)
+    return False
 
 
 @contextmanager
@@ -113,5 +117,5 @@ def _decode(path: Path, data: Data) -> Frame:
         return import_module("frenet.formats.dng_reader").read(path, data)
     if kind == RAW:
         return import_module("frenet.formats.camera_raw").read(path)
-    module = import_module(f"frenet.formats.{kind.lower()}")
+    module = codec_for(kind)
     return module.read(path, data) if kind == "TIFF" else module.read(data)

@@ -1,6 +1,8 @@
 """TIFF pictures: read in any layout by tifffile, and written losslessly with all their tags."""
 
 import logging
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 from frenet.formats import exif
 from frenet.formats.data import Data
 from frenet.formats.faults import check_size, damaged, several, unsupported_colour
-from frenet.formats.metadata import PictureMetadata
+from frenet.formats.metadata import PictureMetadata, checksum
 from frenet.formats.names import STORAGE, T
 from frenet.formats.parallel import in_parallel
 from frenet.formats.picture import Picture, to_frame
@@ -19,8 +21,10 @@ from frenet.formats.tags import (
     LONG,
     SHORT,
     UNDEFINED,
+    Directory,
     Tag,
     image_tags,
+    images,
     pages,
     parse,
     serialise,
@@ -31,6 +35,7 @@ from frenet.frame import Counts, RgbFrame
 _WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _YCBCR = 0, 1, 2, 3, 6
 _OTHER_COLOURS = {5: "CMYK", 8: "Lab", 9: "Lab", 10: "Lab"}
 _LAYERS = 37724
+_OF_EDITS = (T.ImageWidth, T.ImageLength, T.DefaultCropOrigin, T.DefaultCropSize, T.DefaultUserCrop)
 _STRIP_BYTES = 1 << 20
 
 # With no handler of its own, tifffile's remarks on odd files would be printed.
@@ -39,6 +44,20 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 def read_xmp(data: Data) -> bytes:
     return parse(data).data(T.XMP)
+
+
+def picture_data(data: Data) -> Iterator[bytes]:
+    """Of a DNG too. Previews are left out, since catalogues renew them."""
+    found = images(data)
+    yield bytes([exif.orientation(found[0])])
+    for image in found:
+        if not _is_reduced(image):
+            yield b"".join(image.numbers(code).astype("<f4").tobytes() for code in _OF_EDITS)
+            yield from (data[extent] for extent in image.extents())
+
+
+def _is_reduced(image: Directory) -> bool:
+    return bool(image.integer(T.NewSubfileType) & 1)
 
 
 def read(path: Path, data: Data) -> RgbFrame:
@@ -52,7 +71,7 @@ def read(path: Path, data: Data) -> RgbFrame:
         or any(e.stop > len(data) for e in first.extents())
     ):
         raise damaged()
-    if any(T.ImageWidth in page.tags and not page.integer(T.NewSubfileType) & 1 for page in others):
+    if any(T.ImageWidth in page.tags and not _is_reduced(page) for page in others):
         raise several("several pages")
     photometric, bits = first.integer(T.Photometric, _GREY), first.integer(T.BitsPerSample, 1)
     compressed_ycbcr = photometric == _YCBCR and first.integer(T.Compression) == 7
@@ -65,7 +84,17 @@ def read(path: Path, data: Data) -> RgbFrame:
     tags = first.without(STORAGE | {T.XMP, T.ICCProfile, T.MakerNote, _LAYERS})
     if T.ExtraSamples in first.tags:
         tags.tags[T.ExtraSamples] = first.tags[T.ExtraSamples]
-    metadata = PictureMetadata(kind="TIFF", tags=tags, xmp=first.data(T.XMP), icc=first.data(T.ICCProfile))
+    below = [
+        image for image in first.children.get(T.SubIFDs, ()) if image.extents() and not _is_reduced(image)
+    ]
+    metadata = PictureMetadata(
+        kind="TIFF",
+        tags=tags,
+        xmp=first.data(T.XMP),
+        icc=first.data(T.ICCProfile),
+        masks=tuple(replace(image, blocks=[data[extent] for extent in image.extents()]) for image in below),
+        layers=first.tags.get(_LAYERS),
+    )
     return to_frame(samples, metadata, colours=1 if photometric <= _GREY else 3)
 
 
@@ -105,6 +134,11 @@ def encode(picture: Picture) -> list[bytes]:
     }
     if extra := samples.shape[2] - colours:
         root.tags.setdefault(T.ExtraSamples, tag(SHORT, [2] * extra))
+    if source.masks and picture.frame.size == source.size:
+        root.children[T.SubIFDs] = list(source.masks)
+    # Photoshop shows the layers and not the picture, so it would hide any change.
+    if source.layers and checksum(picture.frame.pixels) == source.checksum:
+        root.tags[_LAYERS] = source.layers
     if resources := root.tags.pop(T.Photoshop, None):
         root.tags[T.Photoshop] = Tag(BYTE, exif.without_photoshop_thumbnail(resources.data))
     root.tags |= {T.XMP: Tag(BYTE, picture.xmp), T.ICCProfile: Tag(UNDEFINED, source.icc)}

@@ -10,7 +10,7 @@ from frenet.formats.data import Data
 from frenet.formats.developing import to_8_bits
 from frenet.formats.faults import check_size, damaged, several
 from frenet.formats.metadata import PictureMetadata
-from frenet.formats.picture import Picture, to_frame
+from frenet.formats.picture import Picture, orientation_in, to_frame
 from frenet.frame import RgbFrame
 
 _IMAGE = (b"ALPH", b"VP8 ", b"VP8L")
@@ -18,8 +18,12 @@ _LONGEST = 16383
 _QUALITY = 98  # a WebP does not say what quality it was saved at
 
 
+def _end(data: Data) -> int:
+    return 8 + int.from_bytes(data[4:8], "little")
+
+
 def _chunks(data: Data) -> Iterator[tuple[bytes, slice]]:
-    at, total = 12, 8 + int.from_bytes(data[4:8], "little")
+    at, total = 12, _end(data)
     while at < total:
         end = at + 8 + int.from_bytes(data[at + 4 : at + 8], "little")
         if end > len(data):
@@ -30,6 +34,11 @@ def _chunks(data: Data) -> Iterator[tuple[bytes, slice]]:
 
 def read_xmp(data: Data) -> bytes:
     return data[dict(_chunks(data)).get(b"XMP ", slice(0))]
+
+
+def picture_data(data: Data) -> Iterator[bytes]:
+    yield orientation_in(data[dict(_chunks(data)).get(b"EXIF", slice(0))])
+    yield from (data[where] for name, where in _chunks(data) if name in _IMAGE)
 
 
 def read(data: Data) -> RgbFrame:
@@ -49,8 +58,8 @@ def read(data: Data) -> RgbFrame:
 
 
 def encode(picture: Picture) -> list[bytes]:
-    old = {name: picture.original[where] for name, where in _chunks(picture.original)}
-    encoded = picture.original if picture.untouched else _compress(picture, lossless=b"VP8L" in old)
+    old = [(name, picture.original[where]) for name, where in _chunks(picture.original)]
+    encoded = picture.original if picture.untouched else _compress(picture, lossless=b"VP8L" in dict(old))
     # A grey profile would not fit: WebP stores everything as RGB.
     icc = picture.source.icc if picture.frame.pixels.shape[2] == 3 else b""
     flags = (
@@ -60,13 +69,14 @@ def encode(picture: Picture) -> list[bytes]:
     chunks = {b"VP8X": flags.to_bytes(4, "little") + canvas, b"ICCP": icc}
     chunks |= {name: encoded[where] for name, where in _chunks(encoded) if name in _IMAGE}
     chunks |= {b"EXIF": picture.exif, b"XMP ": picture.xmp}
-    chunks |= {name: body for name, body in old.items() if name not in (*chunks, *_IMAGE)}
+    others = [(name, body) for name, body in old if name not in (*chunks, *_IMAGE)]
     packed = [
         name + len(body).to_bytes(4, "little") + body + bytes(len(body) % 2)
-        for name, body in chunks.items()
+        for name, body in (*chunks.items(), *others)
         if body
     ]
-    return [b"RIFF", (4 + sum(map(len, packed))).to_bytes(4, "little"), b"WEBP", *packed]
+    trailer = picture.original[_end(picture.original) :] if picture.whole else b""
+    return [b"RIFF", (4 + sum(map(len, packed))).to_bytes(4, "little"), b"WEBP", *packed, trailer]
 
 
 def _compress(picture: Picture, lossless: bool) -> bytes:

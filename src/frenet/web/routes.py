@@ -7,6 +7,7 @@ from pathlib import Path
 
 from frenet.errors import FrenetError
 from frenet.frame import Window
+from frenet.limits import BLUR_SIZES
 from frenet.web import pictures
 from frenet.web.photo import Photo
 from frenet.web.studio import Studio
@@ -88,7 +89,9 @@ def _about_photo(studio: Studio, photo: Photo, action: str, request: Request) ->
         case "POST", "cancel":
             studio.cancel(photo)
         case "POST", "start":
-            size = round(request.number("blur_size", 3, 999, 0)) if "blur_size" in request.query else None
+            size = (
+                round(request.number("blur_size", *BLUR_SIZES, 0)) if "blur_size" in request.query else None
+            )
             studio.restart(photo, force=request.query.get("force") == "true", blur_size=size)
         case "DELETE", "":
             studio.remove(photo)

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from http import HTTPStatus
@@ -17,6 +16,7 @@ from urllib.parse import parse_qsl, urlsplit
 from frenet.errors import FrenetError
 from frenet.restorer import Settings, cause
 from frenet.web.routes import NotFound, Reply, Request, answer
+from frenet.web.scratch import Scratch
 from frenet.web.studio import Studio
 
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)  # any port: ssh may forward another
@@ -36,8 +36,8 @@ class Server(ThreadingTCPServer):
     allow_reuse_address = os.name != "nt"  # on Windows it would let two servers share a port
 
     def __init__(self, port: int = 0, settings: Settings | None = None) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="frenet-", ignore_cleanup_errors=True)
-        self.studio = Studio(Path(self._folder.name), settings or Settings())
+        self._scratch = Scratch()
+        self.studio = Studio(self._scratch.path, settings or Settings())
         super().__init__(("127.0.0.1", port), _Handler)
 
     @property
@@ -47,7 +47,7 @@ class Server(ThreadingTCPServer):
     def server_close(self) -> None:
         super().server_close()
         self.studio.close()
-        self._folder.cleanup()
+        self._scratch.close()
 
 
 class _Handler(BaseHTTPRequestHandler):

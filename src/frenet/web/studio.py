@@ -24,7 +24,6 @@ from frenet.restorer import (
     Settings,
     Window,
     cause,
-    fingerprint,
     measuring,
     provenance_of,
     restoring,
@@ -174,7 +173,7 @@ class Studio:
             frame = self._frame(photo)
             if attempt.corrects:
                 frame = results.blend(frame, self._result(photo, attempt), strength)
-            provenance = provenance_of(frame, settings, fingerprint(photo.path))
+            provenance = provenance_of(frame, settings, formats.fingerprint_of(frame))
             try:
                 formats.write(frame, target, provenance=provenance)
             except FrenetError as error:

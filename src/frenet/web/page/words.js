@@ -38,6 +38,7 @@ export function verdict(photo) {
     return [`${Math.round(blur.length)} px of blur`, `Direction ${shownDirection(photo)}°, ${confidence}.`];
   }
   if (blur.verdict === "sharp") return ["No blur found", "The photo stays as it is."];
+  if (!blur.length) return ["Left alone", "The photo is too small for its blur to be measured."];
   return ["Left alone", `The blur estimate is doubtful (${confidence}), and correcting it could do harm.`];
 }
 

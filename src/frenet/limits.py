@@ -1,0 +1,11 @@
+"""Ranges that the command, the page and the library share."""
+
+from frenet.errors import FrenetError
+
+BLUR_SIZES = (1, 400)
+"""The shortest and the longest blur that a user may state, in sensor pixels."""
+
+
+def check_blur_size(size: float | None) -> None:
+    if size is not None and not BLUR_SIZES[0] <= size <= BLUR_SIZES[1]:
+        raise FrenetError(f"the blur size must be from {BLUR_SIZES[0]} to {BLUR_SIZES[1]} pixels, not {size}")
