@@ -1,7 +1,6 @@
 """A trained network from wherever a researcher has it: a name, weights, a run, or a baseline's recipe."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import torch
 from torch import nn
@@ -11,6 +10,7 @@ from frenet import weights
 from frenet.deblurrer import Deblurrer
 from frenet.errors import FrenetError
 from frenet.network import FrENet, NetworkConfig, count_macs
+from frenet.paths import expand_home
 from frenet.training.checkpoint import is_checkpoint, load_checkpoint
 from frenet.training.networks import build_network, deepened, load_start
 from frenet.training.recipe_files import load_recipe
@@ -47,7 +47,7 @@ class Model:
 
 
 def open_model(name: str) -> Model:
-    path = Path(name).expanduser()
+    path = expand_home(name)
     if name.lower() not in weights.SHIPPED:
         if path.is_dir() or is_checkpoint(path):
             checkpoint = load_checkpoint(path)

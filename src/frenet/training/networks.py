@@ -15,6 +15,7 @@ from frenet.atomic import atomic_path
 from frenet.errors import FrenetError
 from frenet.network import FrENet, NetworkConfig
 from frenet.network.unet import Stage
+from frenet.paths import expand_home
 from frenet.training.recipe import Baseline, Recipe
 from frenet.training.tasks import TASKS
 
@@ -49,7 +50,7 @@ def load_start(network: nn.Module, recipe: Recipe) -> None:
         weights.load_part(network, recipe.weights)
         return
     if recipe.module is not None:
-        _load_baseline(network, Path(recipe.weights).expanduser(), recipe.module)
+        _load_baseline(network, expand_home(recipe.weights), recipe.module)
         return
     start = weights.load(recipe.weights)
     if recipe.new_blocks:

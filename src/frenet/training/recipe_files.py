@@ -8,6 +8,7 @@ from pathlib import Path
 from frenet import weights
 from frenet.errors import FrenetError
 from frenet.network import NetworkConfig
+from frenet.paths import expand_home
 from frenet.training.recipe import FORMAT, LENGTHS, Recipe
 from frenet.training.tables import Table, check_keys, from_table, merge, suggest
 
@@ -72,7 +73,7 @@ def _locate(name: str, folder: Path, child: Path | None = None) -> Path:
     """A bare name means the shipped recipe, whatever files lie around."""
     if name.lower() in shipped_recipes():
         return SHIPPED / f"{name.lower()}.toml"
-    path = folder / Path(name.replace("\\", "/")).expanduser()
+    path = folder / expand_home(name.replace("\\", "/"))
     for candidate in (path, Path(f"{path}.toml")):
         if candidate.is_file():
             return candidate

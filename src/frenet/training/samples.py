@@ -12,6 +12,7 @@ from frenet.datasets import PairCrops, build_cache, list_pairs
 from frenet.datasets.cache import COUNTS
 from frenet.errors import FrenetError
 from frenet.evaluation.team import Team
+from frenet.paths import expand_home
 from frenet.training.guided import GuidedCrops, guided_decoder
 from frenet.training.recipe import Recipe
 from frenet.training.synthetic import SyntheticSamples
@@ -36,8 +37,8 @@ def open_samples(recipe: Recipe, folder: Path, team: Team, watcher: Watcher) -> 
     data, network = recipe.data, recipe.network
     if network.guide_channels and data.augment:
         raise FrenetError("data.augment is for networks without a guide")
-    pairs = list_pairs(data.dataset, Path(data.root).expanduser(), "train", watcher.note)
-    cache = Path(data.cache or folder / "cache").expanduser()
+    pairs = list_pairs(data.dataset, expand_home(data.root), "train", watcher.note)
+    cache = expand_home(data.cache or folder / "cache")
     decoder = guided_decoder(team.device) if network.guide_channels else COUNTS
     if team.size > 1:
         build_cache(team.share(pairs), cache, watcher.decoding, decoder)

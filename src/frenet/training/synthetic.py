@@ -11,6 +11,7 @@ from frenet.encoding import NETWORK_PLANES, Encoding
 from frenet.errors import FrenetError
 from frenet.frame import Planes
 from frenet.network import NetworkConfig
+from frenet.paths import expand_home
 from frenet.solve.wiener import wiener
 from frenet.synthesis.camera import Camera
 from frenet.synthesis.exposure import convolve, expose
@@ -77,7 +78,7 @@ class SyntheticSamples:
         if not config.photos:
             raise FrenetError("say where the sharp photos are, with --data PATH")
         self.config, self.network, self.device = config, network, device
-        self.photos = Photos(Path(config.photos).expanduser(), device)
+        self.photos = Photos(expand_home(config.photos), device)
         self.side = config.tiles * network.tile * (1 if network.channels == 3 else 2)
         self._latest: dict[tuple[int, int], tuple[Tensor, Tensor]] = {}
 

@@ -1,7 +1,6 @@
 """Scores on held-out pairs, through the code that users run."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,6 +12,7 @@ from frenet.evaluation.methods import restored_by
 from frenet.evaluation.metrics import psnr
 from frenet.evaluation.scoring import score_pairs
 from frenet.evaluation.team import Team
+from frenet.paths import expand_home
 from frenet.training.models import Model
 from frenet.training.recipe import Recipe
 from frenet.training.synthetic import validation_pairs
@@ -27,7 +27,7 @@ class Validation:
     def __init__(self, recipe: Recipe, team: Team, watcher: Watcher) -> None:
         """Finds the pairs at once, so that a fault in them shows before any training."""
         self.recipe, self.team = recipe, team
-        folder = Path(recipe.validate).expanduser()
+        folder = expand_home(recipe.validate)
         if recipe.synthetic is not None and recipe.task != "restore":
             held_out = replace(recipe.synthetic, photos=str(folder), panoramas="")
             self.batch = TaskSamples(TASKS[recipe.task], held_out, team.device).batch(0, range(_SAMPLES))

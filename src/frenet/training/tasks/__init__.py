@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 
 from frenet.errors import FrenetError
 from frenet.estimate.network import Estimator
+from frenet.paths import expand_home
 from frenet.synthesis.scenery import Scenery
 from frenet.training.synthetic import SyntheticData
 from frenet.training.tasks.estimating import EstimatorLoss, estimator_sample
@@ -31,8 +31,8 @@ class TaskSamples:
     def __init__(self, task: Task, config: SyntheticData, device: torch.device) -> None:
         if not config.photos:
             raise FrenetError("say where the sharp photos are, with --data PATH")
-        panoramas = Path(config.panoramas).expanduser() if config.panoramas else None
-        self.task, self.scenery = task, Scenery(Path(config.photos).expanduser(), panoramas, device)
+        panoramas = expand_home(config.panoramas) if config.panoramas else None
+        self.task, self.scenery = task, Scenery(expand_home(config.photos), panoramas, device)
 
     def batch(self, seed: int, indices: range) -> tuple[Tensor, ...]:
         samples = [self.task.sample(self.scenery, np.random.default_rng([seed, index])) for index in indices]
