@@ -20,9 +20,9 @@ lint: .venv/installed-dev
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -q "$(TORCH)"
-	$(BIN)/python -m pip install -q -e .
+	$(BIN)/python -m pip install -q --prefer-binary -e .
 	@echo done > $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install -q -e ".[dev]"
+	$(BIN)/python -m pip install -q --prefer-binary -e ".[dev]"
 	@echo done > $@

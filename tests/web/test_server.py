@@ -3,6 +3,7 @@ import io
 import json
 import threading
 import time
+from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
@@ -11,7 +12,8 @@ from memory_card import command, put_model, put_picture, put_raw
 from PIL import Image
 
 import frenet
-from frenet import formats
+from frenet import formats, web
+from frenet.limits import BLUR_SIZES
 from frenet.web import Server
 
 
@@ -155,3 +157,8 @@ def test_a_port_in_use_gets_one_line():
     with Server() as taken:
         ran = command("serve", "--no-browser", "--port", taken.server_address[1])
     assert (ran.code, len(ran.err.splitlines())) == (1, 1)
+
+
+def test_the_page_offers_the_blur_sizes_that_the_command_takes():
+    page = Path(web.__file__).with_name("page") / "index.html"
+    assert 'type="number" min="{}" max="{}"'.format(*BLUR_SIZES) in page.read_text(encoding="utf-8")
