@@ -36,7 +36,7 @@ def light_of(curve: bytes, signal: Values) -> Values | None:
     if not curve.startswith(b"para") or kind > 4 or len(curve) < 12 + 4 * _PARAMETER_COUNTS[kind]:
         return None
     given = np.frombuffer(curve, ">i4", _PARAMETER_COUNTS[kind], 12) / 65536
-    g, a, b, c, d, e, f = (*given.tolist(), *(1, 1, 0, 0, 0, 0, 0)[len(given) :])
+    g, a, b, c, d, e, f = np.append(given, [1, 1, 0, 0, 0, 0, 0][len(given) :])
     with np.errstate(all="ignore"):
         power = (a * signal + b).clip(0) ** g
     return power + c if kind < 3 else np.where(signal >= d, power + e, c * signal + f)
