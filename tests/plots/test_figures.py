@@ -1,9 +1,12 @@
 import json
+from itertools import combinations
 
 import numpy as np
 import pytest
 import torch
 from benchmark_trees import deblur_raw, flat, put, run, scene
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from networks_under_test import random_tiles, tiny_network
 from PIL import Image
 
@@ -56,7 +59,7 @@ def test_published_points_are_marked_apart_from_measured_ones(tmp_path):
     (tmp_path / "mine.json").write_text(json.dumps(report))
     figure = plot_cost([tmp_path / "mine.json"])
     places = {text.get_text().split("\n")[0]: text.xy for text in figure.axes[0].texts}
-    assert (places["FrENet"], places["mine (9 pairs)"]) == ((2.22, 44.73), (4, 41))
+    assert (places["FrENet"], places["mine (9 pairs), 2 M"]) == ((2.22, 44.73), (4, 41))
     assert [text.get_text().split()[0] for text in figure.legends[0].texts] == ["Published", "Measured"]
     (tmp_path / "mine.json").write_text(json.dumps(report | {"benchmark": "gopro"}))
     with pytest.raises(FrenetError, match="scores are on gopro"):
@@ -76,3 +79,20 @@ def test_the_commands_draw_from_a_model(tmp_path):
 def test_a_figure_never_replaces_a_photo(tmp_path):
     with pytest.raises(FrenetError, match="is not one of these figures"):
         run("plot", "cost", "-o", flat(tmp_path) / "input/0.png")
+
+
+@settings(max_examples=3)
+@given(st.lists(st.tuples(st.floats(44.3, 44.8), st.floats(2.1, 2.3)), max_size=7))
+@example([(44.73, 2.22)] * 7)
+def test_no_label_covers_another_even_with_ablations_on_one_spot(tmp_path_factory, places):
+    paths = [
+        tmp_path_factory.mktemp("reports") / f"ablation-no-branch-{index}.json"
+        for index in range(len(places))
+    ]
+    for path, (psnr, macs) in zip(paths, places, strict=True):
+        sizes = {"macs": 1e9 * macs, "window": 64, "parameters": 2e7, "pairs": 1500}
+        path.write_text(json.dumps({"benchmark": "deblur-raw", "psnr": psnr} | sizes))
+    (axes,) = plot_cost(paths).axes
+    boxes = [text.get_window_extent() for text in axes.texts]
+    assert len(boxes) == 8 + len(places) and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert not any(box.contains(*axes.transData.transform(text.xy)) for box in boxes for text in axes.texts)

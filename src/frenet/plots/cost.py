@@ -8,6 +8,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from frenet.errors import FrenetError
+from frenet.plots.labels import Circle, label_circles
 from frenet.plots.saving import literal
 
 
@@ -38,23 +39,15 @@ def plot_cost(reports: Sequence[Path] = ()) -> Figure:
     figure = Figure(figsize=(7.5, 5), layout="constrained")
     axes = figure.subplots()
     groups = (
-        ("Published (Jiao et al., Table 1), not reproduced here", PUBLISHED, "none", "0.35", 1),
-        ("Measured by frenet evaluate", [read_point(path) for path in reports], "C1", "C1", -1),
+        ("Published (Jiao et al., Table 1), not reproduced here", PUBLISHED, "none", "0.35"),
+        ("Measured by frenet evaluate", [read_point(path) for path in reports], "C1", "white"),
     )
-    for label, points, fill, colour, usual_side in groups:
+    circles = []
+    for label, points, fill, colour in groups:
         for point in points:
-            side = -1 if point.name == "FFTFormer" else usual_side  # LoFormer-L is just above it.
             place, area = (point.giga_macs, point.psnr), max(10 * point.mega_parameters, 12)
             axes.scatter(*place, area, facecolors=fill, edgecolors=colour)
-            axes.annotate(
-                f"{literal(point.name)}\n{point.mega_parameters:.3g} M",
-                place,
-                (0, side * (area**0.5 / 2 + 2)),
-                textcoords="offset points",
-                ha="center",
-                va="bottom" if side > 0 else "top",
-                fontsize=8,
-            )
+            circles.append(Circle(_label(point), place, area))
         if points:
             axes.scatter([], [], 50, facecolors=fill, edgecolors=colour, label=label)
     axes.margins(0.1, 0.16)
@@ -62,6 +55,7 @@ def plot_cost(reports: Sequence[Path] = ()) -> Figure:
     axes.set_title("Deblur-RAW. A circle's area is the number of parameters.", fontsize=11)
     axes.grid(alpha=0.3)
     figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+    label_circles(axes, circles)
     return figure
 
 
@@ -77,3 +71,9 @@ def read_point(path: Path) -> Point:
         return Point(name, float(report["psnr"]), macs / 1e9, report["parameters"] / 1e6)
     except (ValueError, KeyError, TypeError, ZeroDivisionError):
         raise FrenetError(f"{path}: not a report of `frenet evaluate` on a model") from None
+
+
+def _label(point: Point) -> str:
+    """Measured points have long names and crowd together, so theirs take one line."""
+    gap = "\n" if point in PUBLISHED else ", "
+    return f"{literal(point.name)}{gap}{point.mega_parameters:.3g} M"
