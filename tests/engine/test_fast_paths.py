@@ -28,6 +28,7 @@ VARIANTS = {
     "no global branch": {"global_branch": False},
     "no branches": {"local_branch": False, "global_branch": False},
     "average pooling": {"average_pooling": True, "grid": 4},
+    "patches of one size": {"patch": 4, "tile": 32},
     "empty stages": {"encoder_blocks": (0, 1), "bottleneck_blocks": 0},
     "portable width": GUIDED | {"width": 6},
     "portable ablation": {"width": 4, "average_pooling": True, "global_branch": False},

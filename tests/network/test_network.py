@@ -76,6 +76,13 @@ def test_the_grid_is_coarser_in_the_bottleneck(grid, grids):
     assert [NetworkConfig(grid=grid).grid_at(side) for side in (64, 32, 16, 8)] == grids
 
 
+def test_patches_of_4_make_a_finer_grid_on_a_larger_spectrum():
+    with torch.device("meta"):
+        network = FrENet(NetworkConfig(patch=4))
+    afpms = [stage[0].facm.afpm for stage in (*network.encoders, network.bottleneck)]
+    assert [(afpm.grid, afpm.patch) for afpm in afpms] == [(16, 4), (8, 4), (4, 4), (2, 4)]
+
+
 def test_a_zero_ending_starts_as_the_identity_on_the_first_planes():
     network = FrENet(replace(TINY, **GUIDED, zero_ending=True))
     tiles = random_tiles(network)
@@ -118,6 +125,7 @@ def test_tiles_of_another_size_are_refused():
         ({"width": 8.0}, "width"),
         ({"channels": True}, "channels"),
         ({"tile": 48}, "tile of 48"),
+        ({"patch": 3}, "patches of 3"),
         ({"tile": 8}, "tile of 8"),
         ({"encoder_blocks": (1, 1)}, "as many stages"),
         ({"decoder_blocks": 3}, "decoder_blocks"),

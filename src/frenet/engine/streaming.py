@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
 
 import torch
 from torch import Tensor, nn
 
 from frenet.engine.devices import choose_device, choose_precision, on_device_thread
+from frenet.engine.edits import Snapshot
 from frenet.engine.tuning import TileFunction, batch_size, for_inference
 from frenet.errors import FrenetError
 from frenet.network import tile_statistics
@@ -15,7 +15,7 @@ from frenet.tiling import blend_weights, pad_to_tile, tile_starts
 
 
 class Engine:
-    """Runs any module that maps tiles to corrected tiles. A FrENet takes the tuned path."""
+    """Runs any module that maps tiles to corrected tiles. An unedited FrENet takes the tuned path."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class Engine:
         self.precision = choose_precision(precision, self.device)
         self.batch = batch_size(network, tile, self.device)
         """Tiles at a time. It halves whenever the device runs out of memory."""
-        self._tuned: tuple[list[tuple[int, int]], TileFunction] | None = None
+        self._tuned: tuple[Snapshot, TileFunction] | None = None
 
     def count_tiles(self, height: int, width: int) -> int:
         return len(self._starts(height)) * len(self._starts(width))
@@ -92,11 +92,10 @@ class Engine:
         return tile_starts(length, self.tile, self.overlap)
 
     def _tile_function(self) -> TileFunction:
-        """The tuned path holds copies of the weights, so it is made again after they change."""
-        weights = chain(self.network.parameters(), self.network.buffers())
-        state = [(tensor.data_ptr(), 0 if tensor.is_inference() else tensor._version) for tensor in weights]
-        if self._tuned is None or self._tuned[0] != state:
-            self._tuned = state, for_inference(self.network, self.device, self.precision)
+        """The tuned path is made again after any change to the network."""
+        now = Snapshot(self.network)
+        if self._tuned is None or not self._tuned[0].matches(now):
+            self._tuned = now, for_inference(self.network, self.device, self.precision)
         return self._tuned[1]
 
     def _shrink_batch(self, error: RuntimeError, tried: int) -> None:

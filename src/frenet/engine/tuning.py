@@ -3,15 +3,18 @@
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from frenet.engine.audit import is_foldable
 from frenet.engine.portable import PortableOperations
 from frenet.errors import warn_of_slow_path
-from frenet.network import FrENet, Operations
+from frenet.network import FrENet, Operations, scales_of
 
 TileFunction = Callable[[Tensor], Tensor]
+Network = TypeVar("Network", bound=nn.Module)
 
 # In positions, so that they hold for any tile. These are 2, 16 and 256 of the paper's RAW tiles.
 _THREAD_GROUP = 2 * 64**2
@@ -23,7 +26,7 @@ def batch_size(network: nn.Module, tile: int, device: torch.device) -> int:
     """Large on a GPU, where launches cost most. On a CPU, whatever runs at once must stay in cache."""
     if device.type != "cpu":
         return max(1, _GPU_BATCH // (4 if device.type == "mps" else 1) // tile**2)
-    if _is_fusable(network, device):
+    if _is_fusable(network, device) and is_foldable(network):
         return torch.get_num_threads() * max(1, _THREAD_BATCH // tile**2)
     return max(1, torch.get_num_threads() * _THREAD_GROUP // tile**2)
 
@@ -31,10 +34,10 @@ def batch_size(network: nn.Module, tile: int, device: torch.device) -> int:
 def for_inference(network: nn.Module, device: torch.device, precision: str) -> TileFunction:
     """Float32 tiles to float32 tiles on the device. The network itself is left as it is."""
     bfloat16 = precision == "bfloat16"
-    if type(network) is not FrENet:
-        return partial(_run_plainly, deepcopy(network).float().to(device).eval(), bfloat16)
+    if not (isinstance(network, FrENet) and is_foldable(network)):
+        return partial(_run_plainly, _copy(network, device).eval(), bfloat16)
     if any(weights.device != device or weights.dtype != torch.float32 for weights in network.parameters()):
-        network = deepcopy(network).float().to(device)
+        network = _copy(network, device)
     portable = partial(network, ops=PortableOperations(torch.bfloat16 if bfloat16 else torch.float32))
     return _Fused(network, bfloat16, portable) if _is_fusable(network, device) else portable
 
@@ -69,9 +72,9 @@ class _Fused:
 def for_training(network: nn.Module, device: torch.device | str) -> nn.Module:
     """A module that shares the network's parameters, and gives the same results and gradients sooner.
 
-    Save and evaluate the network itself. Any module but a FrENet comes back unchanged.
+    Save and evaluate the network itself. Any module but an unedited FrENet comes back unchanged.
     """
-    if type(network) is not FrENet:
+    if not (isinstance(network, FrENet) and is_foldable(network)):
         return network
     if _is_fusable(network, torch.device(device)):
         try:
@@ -107,6 +110,13 @@ def _is_fusable(network: nn.Module, device: torch.device) -> bool:
     return device.type == "cpu" and type(network) is FrENet and network.config.width % 8 == 0
 
 
+def _copy(network: Network, device: torch.device) -> Network:
+    # Pruning and caches leave computed tensors on a layer, which `deepcopy` refuses.
+    held = (value for layer in network.modules() for value in vars(layer).values())
+    memo = {id(value): value.detach() for value in held if isinstance(value, Tensor) and not value.is_leaf}
+    return deepcopy(network, memo).float().to(device)
+
+
 def _run_plainly(network: nn.Module, bfloat16: bool, tiles: Tensor) -> Tensor:
     with torch.autocast(tiles.device.type, torch.bfloat16, enabled=bfloat16):
-        return network(tiles).float()
+        return scales_of(network(tiles), tiles)[0].float()

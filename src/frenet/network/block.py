@@ -1,10 +1,12 @@
 """The FrE-Block: section 3.2 and equations 2 to 7 of the paper."""
 
 import math
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
 
+from frenet.errors import FrenetError
 from frenet.network.config import NetworkConfig
 from frenet.network.operations import PLAIN, Operations
 
@@ -75,8 +77,11 @@ class FACM(nn.Module):
         spectrum = ops.spectrum(x, skip, self.orthonormal)
         f = ops.gate(self.norm, self.expand, self.depthwise, spectrum, gelu=False)
         # Equation 7: f_fused = AFPM(f) + SCA(f), where each branch is a gain ⊙ f
-        gains = [branch(f, ops) for branch in (self.afpm, self.sca) if branch is not None]
-        spectrum = ops.convolve_modulated(self.project, f, gains)
+        branches = [branch for branch in (self.afpm, self.sca) if branch is not None]
+        if all(isinstance(branch, AFPM | SCA) for branch in branches):
+            spectrum = ops.convolve_modulated(self.project, f, [branch(f, ops) for branch in branches])
+        else:
+            spectrum = ops.convolve(self.project, reduce(torch.add, (modulated(b, f, ops) for b in branches)))
         return ops.add_inverse(x, self.beta, spectrum, self.orthonormal), spectrum
 
 
@@ -109,7 +114,23 @@ class FrEBlock(nn.Module):
         self, x: Tensor, skip: Tensor | None = None, ops: Operations = PLAIN
     ) -> tuple[Tensor, Tensor]:
         x, spectrum = self.facm(x, skip, ops)
-        return self.ffn(x, ops), spectrum
+        return self.ffn(x, ops) if isinstance(self.ffn, FeedForward) else through(self.ffn, x), spectrum
+
+
+def modulated(branch: nn.Module, f: Tensor, ops: Operations = PLAIN) -> Tensor:
+    """AFPM(f) or SCA(f) itself, or what an ordinary module in the place of either gives."""
+    return ops.modulate(f, branch(f, ops)) if isinstance(branch, AFPM | SCA) else through(branch, f)
+
+
+def through(part: nn.Module, x: Tensor) -> Tensor:
+    """The output of an ordinary module in the place of one of the paper's. Another shape would broadcast."""
+    output = part(x)
+    if not isinstance(output, Tensor) or output.shape != x.shape:
+        found = tuple(output.shape) if isinstance(output, Tensor) else f"a {type(output).__name__}"
+        raise FrenetError(
+            f"{type(part).__name__} must return its input's shape, {tuple(x.shape)}, not {found}"
+        )
+    return output
 
 
 def _generator(hidden: int, outputs: int) -> nn.Sequential:

@@ -20,6 +20,7 @@ _RANGES = {
     "bottleneck_blocks": (0, _MOST_BLOCKS),
     "tile": (4, 1024),
     "grid": (1, 64),
+    "patch": (0, 1024),
 }
 
 
@@ -45,6 +46,8 @@ class NetworkConfig:
     global_branch: bool = True
     grid: int = 8
     average_pooling: bool = False
+    patch: int = 0
+    """Appendix B: the side of AFPM's patches at every scale, in place of one grid for all. 0 for the grid."""
 
     # Departures from the paper that learn faster.
     normalise_tiles: bool = False
@@ -69,6 +72,8 @@ class NetworkConfig:
 
     def grid_at(self, side: int) -> int:
         """AFPM's patches along one side of a spectrum. Section 4.1: small spectra get a coarser grid."""
+        if self.patch:
+            return max(1, side // self.patch)
         return self.grid if side > 8 else min(self.grid, 2)
 
     def __post_init__(self) -> None:
@@ -92,7 +97,10 @@ class NetworkConfig:
         if len(self.encoder_blocks) != len(self.decoder_blocks):
             raise FrenetError("the network's encoder_blocks and decoder_blocks must list as many stages")
         for depth in range(len(self.encoder_blocks) + 1):
-            if self.tile % (self.grid_at(self.tile >> depth) << depth):
+            side = self.tile >> depth
+            if 0 < self.patch < side and side % self.patch:
+                raise FrenetError(f"patches of {self.patch} do not fill the network's spectrum of {side}")
+            if self.tile % (self.grid_at(side) << depth):
                 raise FrenetError(
                     f"a tile of {self.tile} does not divide into the network's patches at every scale: "
                     "try 16, 32 or a multiple of 64"

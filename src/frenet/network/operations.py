@@ -69,6 +69,8 @@ class Operations:
         return self.convolve(convolution, self.modulate(f, sum(gains[1:], gains[0])) if gains else f)
 
     def _normalise(self, norm: nn.LayerNorm, x: Tensor) -> Tensor:
+        if type(norm) is not nn.LayerNorm:  # a researcher's own, which takes maps as they are
+            return norm(x)
         centred = x - x.mean(1, keepdim=True)
         normalised = centred * (centred.square().mean(1, keepdim=True) + norm.eps).rsqrt()
         return normalised * norm.weight[:, None, None] + norm.bias[:, None, None]

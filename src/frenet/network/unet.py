@@ -5,7 +5,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from frenet.network.block import FrEBlock
+from frenet.network.block import FrEBlock, through
 from frenet.network.config import NetworkConfig
 from frenet.network.operations import PLAIN, MatrixOperations, Operations
 
@@ -29,7 +29,7 @@ class Stage(nn.ModuleList):
     def forward(self, x: Tensor, skip: Tensor | None, ops: Operations) -> tuple[Tensor, Tensor | None]:
         spectrum = None
         for block in self:
-            x, spectrum = block(x, skip, ops)
+            x, spectrum = block(x, skip, ops) if isinstance(block, FrEBlock) else (through(block, x), None)
         return x, spectrum
 
 
