@@ -8,10 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from frenet.atomic import atomic_path
 from frenet.errors import FrenetError
+from frenet.network import scales_of
 
 TOLERANCE = 1e-4
 """Of the outputs' range, or of white if that is larger."""
@@ -23,12 +24,13 @@ def export_onnx(network: nn.Module, tile_shape: tuple[int, int, int], path: Path
         raise FrenetError("ONNX needs an extra: pip install 'frenet-deblur[onnx]'")
     import onnxruntime
 
+    network = _FullSize(network).eval()
     tiles = torch.rand(3, *tile_shape, generator=torch.Generator().manual_seed(0))
     with atomic_path(path) as partial:
         with _quietly():
             try:
                 program = torch.onnx.export(
-                    network.eval(),
+                    network,
                     (tiles[:2],),
                     input_names=["tiles"],
                     output_names=["restored"],
@@ -54,6 +56,17 @@ def export_onnx(network: nn.Module, tile_shape: tuple[int, int, int], path: Path
                 f"{path}: not written, since ONNX Runtime differs from PyTorch by {difference:.2g}"
             )
     return difference
+
+
+class _FullSize(nn.Module):
+    """Of a network's several scales, a graph gives only the result."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, tiles: Tensor) -> Tensor:
+        return scales_of(self.network(tiles), tiles)[0]
 
 
 @contextmanager

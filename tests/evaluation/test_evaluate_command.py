@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 import torch
 from benchmark_trees import deblur_raw, flat, gopro, hide, put, realblur, run, scene, torchrun
-from networks_under_test import tiny_network
+from networks_under_test import GUIDED, tiny_network
 from PIL import Image
+from skimage import data
 from skimage.metrics import peak_signal_noise_ratio
 
 import frenet
@@ -82,3 +83,44 @@ def test_a_model_for_the_other_kind_of_photo_is_refused(tmp_path):
 def test_two_processes_count_each_of_three_pairs_once(tmp_path):
     arguments = ("paired", flat(tmp_path), "--model", "none")
     assert json.loads(torchrun("evaluate", *arguments, "--json", "-").stdout) == report(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "make", "channels", "tolerance"),
+    [("deblur-raw", deblur_raw, 4, 2e-3), ("gopro", gopro, 3, 1e-3), ("hide", hide, 3, 1e-3)],
+)
+def test_saved_results_score_as_the_model_did(tmp_path, benchmark, make, channels, tolerance):
+    network = tiny_network(channels=channels)
+    for parameter in network.ending.parameters():
+        parameter.data *= 0.01
+    weights.save(network, model := tmp_path / "model.safetensors")
+    arguments = (benchmark, make(tmp_path / "data"), "--model", model, "--save", tmp_path / "out")
+    ours, saved = report(*arguments), report(*arguments[:2], "--results", tmp_path / "out")
+    assert saved["psnr"] == pytest.approx(ours["psnr"], abs=tolerance) and ours["left_alone"] == []
+    assert abs(ours["psnr"] - report(*arguments[:2], "--model", "none")["psnr"]) > 2 * tolerance
+    with pytest.raises(FrenetError, match="exists: choose another folder"):
+        report(*arguments)
+
+
+def test_saving_never_replaces_the_data(tmp_path):
+    weights.save(tiny_network(channels=3), model := tmp_path / "model.safetensors")
+    with pytest.raises(FrenetError, match=r"0\.png exists"):
+        report("paired", flat(tmp_path), "--model", model, "--save", tmp_path / "target")
+
+
+def test_pairs_that_a_guided_model_leaves_alone_are_counted_and_can_be_forced(tmp_path):
+    for folder in ("input", "target"):
+        put(tmp_path / folder / "sharp.dng", data.astronaut()[:160, 150:310] / 255)
+    weights.save(tiny_network(**GUIDED), model := tmp_path / "model.safetensors")
+    arguments = ("paired", tmp_path, "--model", model)
+    result = run("evaluate", *arguments, "--json", "-")
+    assert "scored as their input: 1 of 1 pairs (sharp); --force corrects them" in result.stderr
+    assert json.loads(result.stdout)["left_alone"] == ["sharp"]
+    forced = report(*arguments, "--force")
+    assert forced["left_alone"] == [] and forced["psnr"] < json.loads(result.stdout)["psnr"]
+
+
+@pytest.mark.parametrize("option", [("--force",), ("--save", "out")])
+def test_a_model_s_options_are_refused_without_one(tmp_path, option):
+    with pytest.raises(FrenetError, match="is for a model"):
+        report("paired", tmp_path, "--model", "none", *option)

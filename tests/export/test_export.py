@@ -6,10 +6,15 @@ import onnxruntime
 import pytest
 import torch
 from benchmark_trees import run
+from doc_examples import blocks
 from networks_under_test import GUIDED, random_tiles, tiny_network
+from shaken_scenes import error, known, light, line, picture, raw
 
+import frenet
 from frenet import FrenetError, weights
+from frenet.encoding import NETWORK_PLANES
 from frenet.export import export_onnx
+from frenet.synthesis.exposure import expose
 from frenet.training.checkpoint import CHECKPOINT, load_checkpoint
 
 FIXTURE = Path(__file__).parents[1] / "training/fixtures/format-1.safetensors"
@@ -64,3 +69,20 @@ def test_nothing_is_overwritten_by_accident(tmp_path):
         with pytest.raises(FrenetError, match="choose another name"):
             run("export", source, output, "--half", "--overwrite")
     assert run("export", FIXTURE, model, "--overwrite").exit_code == 0
+
+
+@pytest.mark.parametrize(("kind", "record"), [("raw", raw), ("rgb", picture)])
+def test_the_documented_example_deblurs_with_a_guided_graph(tmp_path, monkeypatch, kind, record):
+    """With the shipped model's planes, but no blocks, which take long to convert."""
+    monkeypatch.chdir(tmp_path)
+    channels, guides = NETWORK_PLANES[kind]
+    stages = {"encoder_blocks": (0,), "bottleneck_blocks": 0, "decoder_blocks": (0,)}
+    network = tiny_network(**GUIDED | {"guide_channels": guides}, channels=channels, **stages)
+    for parameter in network.ending.parameters():
+        parameter.data *= 0.01
+    export_onnx(network, (channels + guides, 16, 16), Path("raw.onnx"))
+    suffix, scene, shake = ".dng" if kind == "raw" else ".png", light()[:, 50:201, 150:317], line(9, 30)
+    frenet.write(blurred := record(expose(scene, shake)), f"shaky{suffix}")
+    monkeypatch.setattr("frenet.deblurrer.planes.measure_blur", lambda frame, **_: known(shake, frame))
+    exec(blocks("weights.md", "python")[1].replace(".dng", suffix), {})
+    assert error(frenet.read(f"sharp{suffix}"), record(scene)) < error(blurred, record(scene)) - 3

@@ -14,6 +14,7 @@ from frenet.training.guided import GuidedCrops, guided_decoder
 from frenet.training.loop import WEIGHTS
 from frenet.training.recipe_files import load_recipe, shipped_recipes
 
+SYNTHETIC = [name for name in shipped_recipes() if load_recipe(name).synthetic]
 KINDS = [("raw", ".dng"), ("rgb", ".png")]
 
 
@@ -69,7 +70,7 @@ def test_a_guided_model_is_tuned_on_pairs_and_plotted(tmp_path, known_blur):
     assert "Bottleneck" in (tmp_path / "b1.svg").read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", [name for name in shipped_recipes() if load_recipe(name).synthetic])
+@pytest.mark.parametrize("name", [name for name in SYNTHETIC if load_recipe(name).task == "restore"])
 def test_each_synthetic_recipe_runs_and_resumes(tmp_path, name):
     put(tmp_path / "photos/a.png", scene(0, (256, 256)))
     settings = sets(*TINY, "schedule.steps=2", "weights=''", "synthetic.lengths=[3, 8]", "synthetic.tiles=2")

@@ -44,6 +44,7 @@ def test_the_papers_settings():
         ("average-pooling", {"average_pooling": True}),
         ("grid-2", {"grid": 2}),
         ("grid-4", {"grid": 4}),
+        ("patch-4", {"patch": 4}),
         ("no-local-branch", {"local_branch": False}),
         ("no-global-branch", {"global_branch": False}),
     ],

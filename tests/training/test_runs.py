@@ -25,7 +25,8 @@ from frenet.training.networks import build_network, deepened, load_start
 from frenet.training.recipe_files import load_recipe, shipped_recipes
 
 FAST = ["optimiser.name=muon", "loss.name=log", "ema=0.9", "log_every=1", "network.residual_scale=0.3"]
-BASELINE = ["module.path=benchmark_trees:Baseline", "module.arguments.channels=4"]
+BASELINE = ["module.path=benchmark_trees:Baseline", "module.arguments.channels=4", *FAST[:4]]
+BASELINE += ["network.tile=16", "batch=4", "schedule.steps=6"]
 
 
 @pytest.fixture(scope="module")
@@ -142,10 +143,10 @@ def test_a_killed_process_resumes_to_the_same_weights(tmp_path, command):
 def test_ctrl_c_finishes_the_step_and_saves(tmp_path, monkeypatch, command):
     step = Learner.step
 
-    def interrupted(self, inputs, targets, number, rate):
+    def interrupted(self, batch, number, rate):
         if number == 3:
             signal.raise_signal(signal.SIGINT)
-        return step(self, inputs, targets, number, rate)
+        return step(self, batch, number, rate)
 
     monkeypatch.setattr(Learner, "step", interrupted)
     assert run(*command(tmp_path)).exit_code == 130
@@ -217,10 +218,10 @@ def test_other_ends_are_started_afresh_only_when_allowed(tmp_path):
         load_start(tiny_network(width=4), allowed)
 
 
-def test_any_module_trains_resumes_and_is_scored(tmp_path, data, command):
-    run(*command(tmp_path / "whole", *BASELINE))
-    run(*command(tmp_path / "parts", *BASELINE), "--minutes", 0)
-    run(*command(tmp_path / "parts", *BASELINE))
+def test_any_module_trains_resumes_and_is_scored(tmp_path, data):
+    for folder, minutes in (("whole", 99), ("parts", 0), ("parts", 99)):
+        places = ("--run", tmp_path / folder, "--data", data["deblur-raw"])
+        run("train", "frenet-raw", *places, "--minutes", minutes, *sets(*BASELINE))
     assert_same_run(tmp_path / "parts", tmp_path / "whole")
     torch.save({"params": load_file(tmp_path / "whole" / WEIGHTS)}, tmp_path / "theirs.pth")
     (tmp_path / "theirs.toml").write_text(

@@ -1,6 +1,5 @@
 """`frenet info`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -29,13 +28,14 @@ def info(
     """Describe photos and their blur, a model, or this installation."""
     from frenet.engine import describe_devices
     from frenet.weights import SHIPPED
+    from frenet.weights.runs import CHECKPOINT
 
     check_report_path(json_file)
 
     def is_model(name: str) -> bool:
         # Many photographers have a folder called raw.
         looks_it = name.lower() in SHIPPED or name.lower().endswith(_WEIGHTS_SUFFIXES)
-        return looks_it and not Path(name).is_dir()
+        return (Path(name) / CHECKPOINT).is_file() if Path(name).is_dir() else looks_it
 
     models = [_describe_model(name) for name in (filter(is_model, inputs) if inputs else SHIPPED)]
     photos = _survey([Path(name) for name in inputs or () if not is_model(name)], blur_size, device)
@@ -56,16 +56,18 @@ def info(
 
 def _describe_model(name: str) -> dict[str, Any]:
     from frenet import weights
-    from frenet.network import count_macs
+    from frenet.network import blueprint_of, count_macs
 
     network, path = weights.load(name), weights.locate(name)
+    blueprint = blueprint_of(network)
+    assert blueprint is not None
     return {
         "name": name,
         "path": str(path),
         "bytes": path.stat().st_size,
         "parameters": sum(parameter.numel() for parameter in network.parameters()),
         "macs": count_macs(network),
-        "config": asdict(network.config),
+        "config": blueprint.as_table(),
         "notes": weights.read_notes(name),
     }
 

@@ -10,7 +10,7 @@ from frenet.limits import BLUR_SIZES
 Model = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME_OR_FILE", help="raw, rgb or a weights file.", show_default="by each photo's kind"
+        metavar="NAME_OR_FILE", help="raw, rgb, a weights file or a run.", show_default="by each photo's kind"
     ),
 ]
 Device = Annotated[

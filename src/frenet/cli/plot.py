@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from frenet.cli.evaluate import Benchmark, Root, open_method
+from frenet.cli.evaluate import Benchmark, Force, Root, open_method
 from frenet.cli.options import Device
 from frenet.cli.terminal import say
 from frenet.errors import FrenetError
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 app = typer.Typer(no_args_is_help=True, help="Draw the paper's kinds of figure.")
+
+_warn = partial(say, err=True)
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf file.")]
 
@@ -54,6 +57,7 @@ def compare(
         typer.Option(metavar="TOP LEFT", help="The crop's corner.", show_default="where the blur is worst"),
     ] = None,
     output: Output = Path("compare.png"),
+    force: Force = False,
     device: Device = None,
 ) -> None:
     """Crops of one test pair's results, with maps of their errors."""
@@ -71,7 +75,7 @@ def compare(
         check_sizes([(chosen.blurred, chosen.sharp)])
         methods = {str(folder): read_from(folder, pairs, only=chosen) for folder in results or []}
         for name in models or ([] if results else [""]):
-            method, facts = open_method(name, [chosen], None, device, None)
+            method, facts = open_method(name, [chosen], None, device, None, force, _warn)
             methods[facts["method"]] = method
         return plot_comparison(chosen, methods, size, at)
 
@@ -98,7 +102,7 @@ def spectra(
 
     def draw() -> Figure:
         frame = read(photo)
-        opened = open_model(model or model_for(frame))
+        opened = open_model(model or model_for(frame), _warn)
         if not isinstance(opened.network, FrENet):
             raise FrenetError(f"{model} is not a FrENet")
         planes = network_input(frame, device="cpu") if opened.config.guide_channels else frame.planes()

@@ -23,6 +23,7 @@ _SHOWN = {
     "ssim": "SSIM {:.4f}",
     "gain": "gain {:+.3f} dB",
     "worst_gain": "worst {:+.3f} dB",
+    "left_alone": "{:.0f} pairs left alone",
 }
 
 
@@ -56,6 +57,7 @@ def train(
     from frenet.cli.work_bar import work_bar
     from frenet.evaluation.team import join_team
     from frenet.training import loop
+    from frenet.training.best import BEST
     from frenet.training.recipe_files import load_recipe
     from frenet.training.watcher import Watcher
 
@@ -88,6 +90,8 @@ def train(
             bar.say(
                 f"Stopped at step {step} ({done}%). The weights so far are {weights}; run again to go on."
             )
+        if chosen.validate and (run / BEST).is_dir():
+            bar.say(f"The best on the validation data is {run / BEST}")
     if stop.is_set():
         raise typer.Exit(130)
 

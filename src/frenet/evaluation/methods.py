@@ -17,8 +17,20 @@ def blurred_input(pair: Pair) -> Planes:
     return planes_of(pair, read_frame(pair, pair.blurred))
 
 
-def restored_by(deblur: Deblurrer) -> Method:
-    return lambda pair: deblur.restore_planes(blurred_input(pair))
+class Restoring:
+    """A model as a method. `force` makes a guided one correct the pairs that it finds sharp or doubtful."""
+
+    def __init__(self, deblur: Deblurrer, force: bool = False) -> None:
+        self.deblur, self.force = deblur, force
+        self.left_alone: list[str] = []
+        """The pairs that came back as they were, and so have their input's score."""
+
+    def __call__(self, pair: Pair) -> Planes:
+        blurred = blurred_input(pair)
+        result = self.deblur.restore_planes(blurred, force=self.force)
+        if np.array_equal(result, blurred):
+            self.left_alone.append(pair.name)
+        return result
 
 
 def read_from(folder: Path, pairs: Sequence[Pair], only: Pair | None = None) -> Method:

@@ -12,10 +12,12 @@ import torch
 
 from frenet.datasets import Pair, planes_of, read_frame
 from frenet.errors import FrenetError
-from frenet.evaluation.methods import Method
+from frenet.evaluation.methods import Method, Restoring
 from frenet.evaluation.protocols import PROTOCOLS, Score
 from frenet.evaluation.team import Team
 from frenet.frame import Planes
+
+Keep = Callable[[Pair, Planes], None]
 
 _SSIM_WINDOW = 11
 
@@ -24,6 +26,8 @@ _SSIM_WINDOW = 11
 class Report:
     benchmark: str
     scores: dict[str, Score]
+    left_alone: list[str]
+    """The pairs that a model gave back unchanged."""
 
     @property
     def protocol(self) -> str:
@@ -49,30 +53,36 @@ class Report:
             "ssim": self.ssim,
             "pairs": len(self.scores),
             "unaligned": self.unaligned,
+            "left_alone": self.left_alone,
             "images": [{"name": name, "psnr": s.psnr, "ssim": s.ssim} for name, s in self.scores.items()],
         }
 
 
 def score_pairs(
-    pairs: Sequence[Pair], method: Method, team: Team, progress: Callable[[int, int], None] | None = None
+    pairs: Sequence[Pair],
+    method: Method,
+    team: Team,
+    progress: Callable[[int, int], None] | None = None,
+    keep: Keep | None = None,
 ) -> Report:
-    """Every process gets the whole report, in which each pair counts once."""
+    """Every process gets the whole report, in which each pair counts once. `keep` gets each result."""
     ours, workers = team.share(pairs), min(torch.get_num_threads(), 8)
     scores: list[tuple[str, Score]] = []
     waiting: deque[Future[tuple[str, Score]]] = deque()
     # Alignment and SSIM take longer than a GPU does, so they run beside it, a few pairs behind.
     with ThreadPoolExecutor(workers) as pool:
         for done, pair in enumerate(ours, 1):
-            waiting.append(pool.submit(_score, pair, method(pair)))
+            waiting.append(pool.submit(_score, pair, method(pair), keep))
             if len(waiting) > workers:
                 scores.append(waiting.popleft().result())
             if progress:
                 progress(done, len(ours))
         scores += [future.result() for future in waiting]
-    return Report(pairs[0].dataset, dict(sorted(team.gather(scores), key=lambda named: named[0])))
+    alone = sorted(team.gather(method.left_alone)) if isinstance(method, Restoring) else []
+    return Report(pairs[0].dataset, dict(sorted(team.gather(scores), key=lambda named: named[0])), alone)
 
 
-def _score(pair: Pair, result: Planes) -> tuple[str, Score]:
+def _score(pair: Pair, result: Planes, keep: Keep | None) -> tuple[str, Score]:
     truth = planes_of(pair, read_frame(pair, pair.sharp))
     if result.shape != truth.shape:
         raise FrenetError(
@@ -84,4 +94,6 @@ def _score(pair: Pair, result: Planes) -> tuple[str, Score]:
         raise FrenetError(
             f"{pair.sharp}: RealBlur's protocol needs pictures of {_SSIM_WINDOW} pixels or more"
         )
+    if keep:
+        keep(pair, result)
     return pair.name, PROTOCOLS[pair.dataset].score(result, truth)

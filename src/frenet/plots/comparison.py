@@ -40,6 +40,8 @@ def plot_comparison(
     for index, (name, result) in enumerate(results.items()):
         crops[index].imshow(to_picture(result, truth)[window], interpolation="nearest")
         title = f"{literal(name)}\n{scores[name].psnr:.2f} dB, {scores[name].ssim:.4f}"
+        if index and np.array_equal(result, results["Blurred"]):
+            title += ", left alone"
         crops[index].set_title(title, fontsize=10)
         shown = maps[index].imshow(errors[name][window], "magma", vmin=0, vmax=most, interpolation="nearest")
     sharp = to_picture(truth, truth)

@@ -12,6 +12,7 @@ from frenet.plots.saving import literal
 _PANELS = {
     "loss": "Loss",
     "psnr": "Validation PSNR (dB)",
+    "validation_loss": "Validation loss",
     "rate": "Learning rate",
     "samples_per_second": "Samples a second",
 }

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from frenet.errors import FrenetError
 from frenet.frame import Planes
-from frenet.network import FrENet
-from frenet.network.operations import PLAIN
+from frenet.network import AFPM, FrEBlock, FrENet, config_of
+from frenet.network.block import modulated
 from frenet.plots.windows import busiest_corner
 
 _KERNELS = 4
@@ -31,12 +31,12 @@ class BlockView:
 @torch.no_grad()
 def view_stages(network: FrENet, tile: Tensor) -> dict[str, BlockView]:
     """The last block of each stage, as one tile passes. Stages are numbered by scale, as in the paper."""
-    if not network.config.local_branch:
-        raise FrenetError("this network has no AFPM to show")
     stages: dict[str, nn.Module] = {f"Encoder {n}": stage for n, stage in enumerate(network.encoders, 1)}
     stages["Bottleneck"] = network.bottleneck
     stages |= {f"Decoder {len(network.decoders) - n}": stage for n, stage in enumerate(network.decoders)}
     blocks = {name: block for name, stage in stages.items() for block in list(stage.children())[-1:]}
+    if not blocks or not all(isinstance(b, FrEBlock) and b.facm.afpm is not None for b in blocks.values()):
+        raise FrenetError("this network has no AFPM to show")
     seen = {}
 
     def remember(module: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
@@ -51,20 +51,21 @@ def view_stages(network: FrENet, tile: Tensor) -> dict[str, BlockView]:
             hook.remove()
     views = {}
     for name, afpm in afpms.items():
-        (f, gain), (output, _) = seen[afpm], seen[blocks[name]][1]
+        (f, _), (output, _) = seen[afpm], seen[blocks[name]][1]
         kernels = []
-        if not network.config.average_pooling:
-            grid = afpm.generate()[0]  # type: ignore[operator]
+        if isinstance(afpm, AFPM) and not afpm.average_pooling:
+            grid = afpm.generate()[0]
             kernels = [grid[index, index].numpy() for index in range(min((len(grid) + 1) // 2, _KERNELS))]
-        views[name] = BlockView(_rms(f), _rms(PLAIN.modulate(f, gain)), _rms(output), kernels)
+        views[name] = BlockView(_rms(f), _rms(modulated(afpm, f)), _rms(output), kernels)
     return views
 
 
 def plot_spectra(network: FrENet, inputs: Planes) -> Figure:
     """`inputs` are the planes that the network takes, of any size. The tile with most detail is shown."""
-    side = network.config.tile
+    config = config_of(network) or network.config
+    side = config.tile
     inputs = np.pad(inputs, [(0, 0), *((0, max(side - length, 0)) for length in inputs.shape[1:])], "reflect")
-    top, left = busiest_corner(np.hypot(*np.gradient(inputs[: network.config.channels].mean(0))), side)
+    top, left = busiest_corner(np.hypot(*np.gradient(inputs[: config.channels].mean(0))), side)
     views = view_stages(network, torch.from_numpy(inputs[:, top : top + side, left : left + side].copy()))
     count = max(len(view.kernels) for view in views.values())
     figure = Figure(figsize=(6 + 1.2 * count, 1.7 * len(views) + 0.6), layout="constrained")

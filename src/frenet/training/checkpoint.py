@@ -2,8 +2,11 @@
 
 import json
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -16,10 +19,7 @@ from frenet.training.networks import build_network
 from frenet.training.recipe import Recipe
 from frenet.training.recipe_files import parse_recipe
 from frenet.training.schedule import Position
-
-FORMAT = 1
-CHECKPOINT = "checkpoint.safetensors"
-_HEADER = "frenet-checkpoint"
+from frenet.weights.runs import CHECKPOINT, CHECKPOINT_FORMAT, CHECKPOINT_KEY, check_checkpoint_format
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,11 @@ class Checkpoint:
 
 
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
-    header = {"format": FORMAT, **vars(checkpoint.position), "recipe": checkpoint.recipe.as_table()}
+    header = {
+        "format": CHECKPOINT_FORMAT,
+        **vars(checkpoint.position),
+        "recipe": checkpoint.recipe.as_table(),
+    }
     tensors = {
         # Copies, since safetensors refuses tied weights.
         f"{part}/{name}": value.detach().to("cpu", memory_format=torch.contiguous_format, copy=True)
@@ -48,38 +52,47 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         for name, value in named.items()
     }
     with atomic_path(path) as partial:
-        partial.write_bytes(save(tensors, {_HEADER: json.dumps(header)}))
+        partial.write_bytes(save(tensors, {CHECKPOINT_KEY: json.dumps(header)}))
 
 
 def is_checkpoint(path: Path) -> bool:
     try:
         with safe_open(path, "pt") as file:
-            return _HEADER in (file.metadata() or {})
+            return CHECKPOINT_KEY in (file.metadata() or {})
     except (SafetensorError, OSError):
         return False
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
     """Open a checkpoint, or a run's folder."""
+    with _opened(path) as (file, recipe, position):
+        tensors: dict[str, dict[str, Tensor]] = {"optimiser": {}}
+        for key in file.keys():  # noqa: SIM118
+            part, name = key.split("/", 1)
+            # A copy, since a mapped file cannot be replaced on Windows.
+            tensors.setdefault(part, {})[name] = file.get_tensor(key).clone()
+        return Checkpoint(recipe, position, tensors)
+
+
+def read_header(path: Path) -> tuple[Recipe, Position]:
+    """As `load_checkpoint`, without the tensors."""
+    with _opened(path) as (_, recipe, position):
+        return recipe, position
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, Recipe, Position]]:
     path = path / CHECKPOINT if path.is_dir() else path
     if not path.is_file():
         raise FrenetError(f"{path}: no such checkpoint")
     try:
         with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})[_HEADER])
-            if header["format"] > FORMAT:
-                raise FrenetError(
-                    f"format {header['format']} is newer than this release reads: upgrade frenet"
-                )
-            tensors: dict[str, dict[str, Tensor]] = {"optimiser": {}}
-            for key in file.keys():  # noqa: SIM118
-                part, name = key.split("/", 1)
-                # A copy, since a mapped file cannot be replaced on Windows.
-                tensors.setdefault(part, {})[name] = file.get_tensor(key).clone()
-        position = Position(int(header["step"]), float(header["seconds"]))
-        if header["format"] < 1 or position.step < 0 or not 0 <= position.seconds < math.inf:
-            raise ValueError(header)
-        return Checkpoint(parse_recipe(header["recipe"]), position, tensors)
+            header = json.loads((file.metadata() or {})[CHECKPOINT_KEY])
+            check_checkpoint_format(header["format"])
+            position = Position(int(header["step"]), float(header["seconds"]))
+            if position.step < 0 or not 0 <= position.seconds < math.inf:
+                raise ValueError(header)
+            yield file, parse_recipe(header["recipe"]), position
     except (SafetensorError, KeyError, TypeError, ValueError, OverflowError):
         raise FrenetError(f"{path}: not a training checkpoint, or one that is cut off or damaged") from None
     except FrenetError as error:

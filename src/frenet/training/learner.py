@@ -12,8 +12,8 @@ from torch.nn.parallel import DistributedDataParallel
 from frenet.engine import for_training
 from frenet.errors import FrenetError
 from frenet.evaluation.team import Team
-from frenet.network import FrENet
-from frenet.training.losses import compute_loss
+from frenet.network import scales_of
+from frenet.training.losses import build_criterion, over_scales
 from frenet.training.optimisers import Optimisers
 from frenet.training.recipe import Recipe
 from frenet.training.tasks import TASKS
@@ -24,11 +24,12 @@ class Learner:
         self.recipe, self.device = recipe, team.device
         self.network = network.to(team.device).train()
         self.average = copy.deepcopy(network).eval() if recipe.ema else None
-        self.model = for_training(network, team.device) if isinstance(network, FrENet) else network
+        self.model = for_training(network, team.device)
+        self.criterion = build_criterion(recipe.loss, team.device)
         if recipe.task != "restore":
             self.model = TASKS[recipe.task].objective(network)
         if team.size > 1:
-            self.model = DistributedDataParallel(self.model, find_unused_parameters=recipe.module is not None)
+            self.model = DistributedDataParallel(self.model, find_unused_parameters=recipe.has_own_code)
         self.optimisers = Optimisers(recipe.optimiser, network)
         self.parameters = list(network.parameters())
         self.averages = list(self.average.parameters()) if self.average else []
@@ -63,7 +64,9 @@ class Learner:
         """The network's outputs, or for another task its loss. None if it has diverged."""
         self.network.eval()
         task = TASKS.get(self.recipe.task)
-        outputs = task.objective(self.network)(*batch) if task else self.network(batch[0])
+        outputs = (
+            task.objective(self.network)(*batch) if task else scales_of(self.network(batch[0]), batch[0])[0]
+        )
         self.network.train()
         checked = [outputs.square().sum(), *self.network.state_dict().values()]
         return outputs if torch.stack([value.isfinite().all() for value in checked]).all() else None
@@ -87,9 +90,7 @@ class Learner:
                 return self.model(*batch)
             inputs, targets = batch
             outputs = self.model(inputs)
-        if not isinstance(outputs, Tensor) or outputs.shape != targets.shape:
-            raise FrenetError(f"the network must return one tensor of shape {tuple(targets.shape)}")
-        return compute_loss(self.recipe.loss, outputs, targets)
+        return over_scales(self.criterion, scales_of(outputs, inputs), targets)
 
     @torch.no_grad()
     def _update_average(self, number: int) -> None:
@@ -98,6 +99,6 @@ class Learner:
         # A shorter memory at first, or the random start would linger for 1 / (1 − ema) steps.
         decay = min(self.recipe.ema, (1 + number) / (10 + number))
         torch._foreach_lerp_(self.averages, self.parameters, 1 - decay)  # type: ignore[arg-type]
-        if self.recipe.module is not None:
+        if self.recipe.has_own_code:
             for ours, theirs in zip(self.average.buffers(), self.network.buffers(), strict=True):
                 ours.copy_(theirs)

@@ -14,7 +14,9 @@ from torch import Tensor
 from frenet.atomic import remove_leftovers
 from frenet.errors import FrenetError
 from frenet.evaluation.team import Team
-from frenet.training.checkpoint import CHECKPOINT, Checkpoint, load_checkpoint, save_checkpoint
+from frenet.training.best import Best
+from frenet.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from frenet.training.idle import conflicts, idle_remarks
 from frenet.training.journal import Journal
 from frenet.training.learner import Learner
 from frenet.training.networks import build_network, deepened, load_start, save_weights
@@ -23,8 +25,8 @@ from frenet.training.samples import batches, open_samples
 from frenet.training.schedule import Position, Timetable
 from frenet.training.validation import Validation
 from frenet.training.watcher import Watcher
+from frenet.weights.runs import CHECKPOINT, WEIGHTS
 
-WEIGHTS = "weights.safetensors"
 MAX_SKIPS = 20
 """Steps in a row with no finite gradient, after which a run is given up."""
 
@@ -51,7 +53,7 @@ class _Run:
         self.folder, self.team, self.watcher = folder, team, watcher
         checkpoint = self._find_checkpoint()
         self.recipe = recipe = deepened(recipe, checkpoint.recipe.network if checkpoint else None)
-        if checkpoint and (keys := recipe.conflicts(checkpoint.recipe)):
+        if checkpoint and (keys := conflicts(recipe, checkpoint.recipe)):
             raise FrenetError(
                 f"{folder} was started with other values of {', '.join(keys)}: "
                 "restore them, or choose another run folder"
@@ -61,8 +63,14 @@ class _Run:
             raise FrenetError(f"{folder}: every machine must see the same run folder")
         torch.manual_seed(recipe.seed)
         network = build_network(recipe)
-        if recipe.weights and not checkpoint:
-            load_start(network, recipe)
+        for remark in dict.fromkeys(
+            idle_remarks(recipe) + (idle_remarks(checkpoint.recipe) if checkpoint else [])
+        ):
+            watcher.note(remark)
+        if recipe.weights and not checkpoint and (fresh := load_start(network, recipe)):
+            watcher.note(
+                f"{len(fresh)} tensors, such as {fresh[0]}, are not in {recipe.weights} and start afresh."
+            )
         self.validation = Validation(recipe, team, watcher) if recipe.validate else None
         self.samples = open_samples(recipe, folder, team, watcher)
         self.timetable = Timetable(recipe, len(self.samples) if isinstance(self.samples, Sized) else 0)
@@ -70,6 +78,7 @@ class _Run:
         if checkpoint:
             self.learner.restore(checkpoint.tensors)
             watcher.note(f"Resuming from step {self.position.step}.")
+        self.best = Best(folder, recipe, self.validation, team) if self.validation else None
         self.journal = Journal(folder, self.position.step) if team.leads else None
         if team.leads:
             remove_leftovers([folder / CHECKPOINT, folder / WEIGHTS])
@@ -89,7 +98,7 @@ class _Run:
         saved = began = monotonic()
         for batch in batches(self.samples, recipe, self.team, self.position.step):
             rate, step = self.timetable.rate(self.position), self.position.step + 1
-            if recipe.module is not None:  # Dropout and the like must not depend on where a run resumed.
+            if recipe.has_own_code:  # Dropout and the like must not depend on where a run resumed.
                 torch.manual_seed(hash((recipe.seed, step, self.team.rank)))
             loss, norm = self.learner.step(batch, step, rate)
             now = monotonic()
@@ -112,13 +121,14 @@ class _Run:
             last = stop > 0 or fraction == 1
             if last or step % recipe.log_every == 0:
                 self._log(rate)
+            samples = [whole[:4] for whole in probe or batch]
             if last or save:
-                self._save([whole[:4] for whole in probe or batch])
+                self._save(samples)
                 saved = began = monotonic()
             if self.validation and (last or (recipe.validate_every and step % recipe.validate_every == 0)):
                 # Someone who has asked for a stop should not wait for scores.
                 if not self.team.mean(self.watcher.wants_stop())[0]:
-                    self._record(self.validation(self.learner.result))
+                    self._validate(None if last or save else samples)
                 began = monotonic()
             if last:
                 return
@@ -147,20 +157,33 @@ class _Run:
             self.journal.record(self.position.step, {"seconds": round(self.position.seconds, 3)} | values)
         self.watcher.recorded(self.position.step, values)
 
+    def _validate(self, samples: list[Tensor] | None) -> None:
+        """`samples` are to try the weights on, unless this step is saved already."""
+        assert self.validation and self.best
+        scores = self.validation(self.learner.result)
+        self._record(scores)
+        if self.team.mean(self.best.is_beaten_by(scores))[0]:
+            if samples:  # The best is never ahead of the run, and never has weights that diverged.
+                self._save(samples)
+            if self.team.leads:
+                self.best.keep(self._checkpoint(), self.learner.result, scores)
+
+    def _checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.recipe, self.position, self.learner.tensors())
+
     def _save(self, batch: list[Tensor]) -> None:
         # The last step can ruin the weights with a finite loss, so they are tried before they are kept.
         outputs = self.learner.try_out(batch)
         if self.team.mean(outputs is None)[0] or outputs is None:
             raise self._diverged()
         if self.journal:
-            checkpoint = Checkpoint(self.recipe, self.position, self.learner.tensors())
-            save_checkpoint(checkpoint, self.folder / CHECKPOINT)
+            save_checkpoint(self._checkpoint(), self.folder / CHECKPOINT)
             self._save_weights()
             if self.recipe.task == "restore":
                 self.journal.picture(self.position.step, batch[0], outputs, batch[1])
 
     def _save_weights(self) -> None:
-        save_weights(self.learner.result, self.folder / WEIGHTS, self.position.notes(self.recipe))
+        save_weights(self.learner.result, self.recipe, self.folder / WEIGHTS, self.position)
 
     def _diverged(self) -> FrenetError:
         kept = (

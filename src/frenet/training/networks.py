@@ -1,22 +1,21 @@
 """The network that a recipe names, and its weights."""
 
 import pickle
-import pkgutil
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_model, save_model
+from safetensors.torch import load_model
 from torch import nn
 
 from frenet import weights
-from frenet.atomic import atomic_path
 from frenet.errors import FrenetError
-from frenet.network import FrENet, NetworkConfig
+from frenet.network import Blueprint, Code, FrENet, NetworkConfig
 from frenet.network.unet import Stage
-from frenet.paths import expand_home
-from frenet.training.recipe import Baseline, Recipe
+from frenet.training.recipe import Recipe
+from frenet.training.schedule import Position
 from frenet.training.tasks import TASKS
 
 _ENDS = ("intro", "ending")
@@ -25,14 +24,19 @@ _ENDS = ("intro", "ending")
 def build_network(recipe: Recipe) -> nn.Module:
     if recipe.task != "restore":
         return TASKS[recipe.task].network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return FrENet(recipe.network) if recipe.module is None else _build_baseline(recipe.module)
+    return recipe.blueprint.build()
+
+
+def config_in(start: str) -> NetworkConfig:
+    """That of a recipe's starting weights. None of their code is imported."""
+    return _blueprint_in(start).config
 
 
 def deepened(recipe: Recipe, start: NetworkConfig | None = None) -> Recipe:
     """With `new_blocks`, the recipe with room for every block of `start`, by default its starting weights."""
     if not (recipe.new_blocks and recipe.weights) or recipe.module is not None:
         return recipe
-    ours, theirs = recipe.network, start or weights.load(recipe.weights).config
+    ours, theirs = recipe.network, start or config_in(recipe.weights)
     if len(ours.encoder_blocks) != len(theirs.encoder_blocks):
         return recipe
     network = replace(
@@ -44,41 +48,54 @@ def deepened(recipe: Recipe, start: NetworkConfig | None = None) -> Recipe:
     return replace(recipe, network=network)
 
 
-def load_start(network: nn.Module, recipe: Recipe) -> None:
-    """Give a new network the recipe's starting weights."""
+def load_start(network: nn.Module, recipe: Recipe) -> list[str]:
+    """Give a new network the recipe's starting weights. Gives the names of the tensors that start afresh."""
     if recipe.task != "restore":
         weights.load_part(network, recipe.weights)
-        return
+        return []
     if recipe.module is not None:
-        _load_baseline(network, expand_home(recipe.weights), recipe.module)
-        return
-    start = weights.load(recipe.weights)
+        _load_baseline(network, recipe.weights, recipe.module)
+        return []
+    blueprint = _blueprint_in(recipe.weights)
+    ours_named = recipe.parts.named()
+    if lost := blueprint.module or next(
+        (c for p, c in blueprint.parts.named().items() if p not in ours_named), None
+    ):
+        raise FrenetError(f"{recipe.weights}: trained with {lost.path}, which the recipe must name too")
+    start = weights.load(recipe.weights, trust=[code.home for code in ours_named.values()])
     if recipe.new_blocks:
         _match_blocks(start, network)
     ours, theirs = network.state_dict(), start.state_dict()
-    misfits = sorted(
+    assert isinstance(network, FrENet)
+    replaced = tuple(f"{name}." for name, _, _ in recipe.parts.places(network))
+    misfits = {
         name
         for name in ours | theirs
         if name not in ours or name not in theirs or ours[name].shape != theirs[name].shape
-    )
-    for name in misfits:
+    }
+    for name in sorted(misfits):
         end = name.split(".")[0] in _ENDS
-        if not (end and recipe.new_ends):
+        if not (name.startswith(replaced) or (end and recipe.new_ends)):
             hint = "; `new_ends = true` starts the first and last convolutions afresh" if end else ""
             raise FrenetError(f"{recipe.weights}: {name} does not fit the recipe's network{hint}")
-    fresh = {name.split(".")[0] for name in misfits}
-    network.load_state_dict(ours | {name: theirs[name] for name in theirs if name.split(".")[0] not in fresh})
+    ends = {name.split(".")[0] for name in misfits} & set(_ENDS)
+    fresh = [name for name in ours if name in misfits or name.split(".")[0] in ends]
+    network.load_state_dict(ours | {name: theirs[name] for name in ours.keys() - fresh})
+    return fresh
 
 
-def save_weights(network: nn.Module, path: Path, notes: dict[str, str], half: bool = False) -> None:
-    """Release weights for the project's own networks, and a bare state dict for any other module."""
-    if isinstance(network, FrENet):
-        weights.save(network, path, notes=notes, half=half)
-    elif isinstance(network, tuple(task.network for task in TASKS.values())):
-        weights.save_part(network, path, notes=notes, half=half)
+def save_weights(network: nn.Module, recipe: Recipe, path: Path, position: Position) -> None:
+    if recipe.task == "restore":
+        weights.save(network, path, notes=position.notes(recipe), blueprint=recipe.blueprint)
     else:
-        with atomic_path(path) as partial:
-            save_model(network.half() if half else network, str(partial), notes)
+        weights.save_part(network, path, notes=position.notes(recipe))
+
+
+def _blueprint_in(start: str) -> Blueprint:
+    found = weights.read(start, tensors=False)
+    if found.blueprint is None:
+        raise FrenetError(f"{start}: these are the weights of frenet's {found.kind}, and not of this task")
+    return found.blueprint
 
 
 def _match_blocks(start: nn.Module, network: nn.Module) -> None:
@@ -93,26 +110,17 @@ def _match_blocks(start: nn.Module, network: nn.Module) -> None:
             theirs.insert(0, block)
 
 
-def _load_baseline(network: nn.Module, path: Path, baseline: Baseline) -> None:
+def _load_baseline(network: nn.Module, start: str, module: Code) -> None:
+    """From our own weights, perhaps of another class with the same tensors, or from a bare state dict."""
+    path = weights.locate(start)
     try:
-        if path.suffix.lower() == ".safetensors":
-            load_model(network, path)
-        else:
+        if path.suffix.lower() != ".safetensors":
             state = torch.load(path, "cpu", weights_only=True)
             network.load_state_dict(state.get("params", state))  # BasicSR, and so NAFNet, nests them.
+            return
+        with suppress(weights.ForeignWeights):
+            network.load_state_dict(weights.read(path).tensors)
+            return
+        load_model(network, path)
     except (SafetensorError, RuntimeError, pickle.UnpicklingError, EOFError, LookupError, AttributeError):
-        raise FrenetError(f"{path}: not weights of {baseline.path} with these arguments") from None
-
-
-def _build_baseline(baseline: Baseline) -> nn.Module:
-    try:
-        kind = pkgutil.resolve_name(baseline.path)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise FrenetError(f"cannot import {baseline.path}: {error}; is its folder on PYTHONPATH?") from None
-    # Checked before the call, so that a recipe cannot run just any function.
-    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
-        raise FrenetError(f"{baseline.path} is not a subclass of torch.nn.Module")
-    try:
-        return kind(**baseline.arguments)
-    except TypeError as error:
-        raise FrenetError(f"module.arguments do not suit {baseline.path}: {error}") from None
+        raise FrenetError(f"{path}: not weights of {module.path} with these arguments") from None

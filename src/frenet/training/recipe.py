@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from frenet.errors import FrenetError
-from frenet.network import NetworkConfig
+from frenet.network import Blueprint, Code, NetworkConfig, Parts
 from frenet.training.synthetic import SyntheticData
 from frenet.training.tables import Table, flatten
 
@@ -12,7 +12,7 @@ FORMAT = 1
 LENGTHS = ("steps", "epochs", "minutes")
 
 # None of these changes what a step learns, so a run may be resumed with other values.
-_FREE_KEYS = {
+FREE_KEYS = {
     *("weights", "new_ends", "new_blocks", "accumulate", "precision", "checkpoint_minutes", "log_every"),
     *("validate", "validate_every", "data.root", "data.cache", "synthetic.photos", "synthetic.panoramas"),
     *(f"schedule.{length}" for length in LENGTHS),
@@ -35,23 +35,23 @@ class PairedData:
 
 
 @dataclass(frozen=True)
-class Baseline:
-    """Another architecture in FrENet's place. `[network]` still gives its tile and channels."""
-
-    path: str
-    arguments: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class Loss:
     name: Literal["paper", "log", "psnr"] = "paper"
     frequency_weight: float = 0.01
     floor: float = 1e-8
     """Added before a logarithm, so that samples which are already right do not dominate."""
+    path: str = ""
+    """The import path of a function or a module, in place of a `name`."""
+    arguments: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _require(self.floor > 0, "loss.floor must be above 0")
         _require(self.frequency_weight >= 0, "loss.frequency_weight cannot be negative")
+        _require(
+            bool(self.path) or not self.arguments, "loss.arguments are for the loss that loss.path names"
+        )
+        if self.path:
+            Code(self.path, self.arguments)  # checks both
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,9 @@ class Recipe:
     """What learns: the network that deblurs, the kernel estimator, or the judge."""
     data: PairedData | None = None
     synthetic: SyntheticData | None = None
-    module: Baseline | None = None
+    module: Code | None = None
+    """Another architecture in FrENet's place. `network` still gives its tile and channels."""
+    parts: Parts = field(default_factory=Parts)
     loss: Loss = field(default_factory=Loss)
     optimiser: Optimiser = field(default_factory=Optimiser)
     seed: int = 0
@@ -135,8 +137,8 @@ class Recipe:
             "synthetic samples have no epochs: give schedule.steps or schedule.minutes",
         )
         _require(
-            self.task == "restore"
-            or (self.data, self.module, self.network, self.loss) == (None, None, NetworkConfig(), Loss()),
+            (self.blueprint, self.loss, self.data) == (Blueprint(NetworkConfig()), Loss(), None)
+            or self.task == "restore",
             f"the task {self.task!r} has its own network and loss, and learns from [synthetic] samples",
         )
         _require(0 <= self.ema < 1, "ema must be from 0 to below 1")
@@ -146,6 +148,15 @@ class Recipe:
         for key in ("validate_every", "checkpoint_minutes"):
             _require(getattr(self, key) >= 0, f"{key} cannot be negative")
 
+    @property
+    def blueprint(self) -> Blueprint:
+        return Blueprint(self.network, self.module, self.parts)
+
+    @property
+    def has_own_code(self) -> bool:
+        """Such code may have buffers, random layers and weights that no gradient reaches."""
+        return bool(self.blueprint.code or self.loss.path)
+
     def as_table(self) -> Table:
         """Every value, defaults too, so that the table means the same to every later release."""
         return {"format": FORMAT} | {key: value for key, value in asdict(self).items() if value is not None}
@@ -153,4 +164,4 @@ class Recipe:
     def conflicts(self, other: "Recipe") -> list[str]:
         """The keys whose values keep a run of one recipe from going on under the other."""
         ours, theirs = dict(flatten(self.as_table())), dict(flatten(other.as_table()))
-        return sorted(key for key in (ours | theirs).keys() - _FREE_KEYS if ours.get(key) != theirs.get(key))
+        return sorted(key for key in (ours | theirs).keys() - FREE_KEYS if ours.get(key) != theirs.get(key))

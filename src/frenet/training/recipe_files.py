@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from frenet import weights
 from frenet.errors import FrenetError
 from frenet.network import NetworkConfig
 from frenet.paths import expand_home
+from frenet.training.idle import idle_keys
+from frenet.training.networks import config_in
 from frenet.training.recipe import FORMAT, LENGTHS, Recipe
-from frenet.training.tables import Table, check_keys, from_table, merge, suggest
+from frenet.training.tables import Table, check_keys, flatten, from_table, merge, suggest
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
 MAX_BYTES = 1 << 20
@@ -25,8 +26,9 @@ def load_recipe(
 ) -> Recipe:
     """A shipped recipe or a file, laid over its bases, then changed by `key=value` settings."""
     table = _read_with_bases(_locate(str(name), Path()))
-    for setting in settings:
-        table = _lay_over(table, _parse_setting(setting))
+    changes = [_parse_setting(setting) for setting in settings]
+    for change in changes:
+        table = _lay_over(table, change)
     if data is not None:
         place = (
             {"synthetic": {"photos": str(data)}} if "synthetic" in table else {"data": {"root": str(data)}}
@@ -35,7 +37,11 @@ def load_recipe(
     if validate is not None:
         table["validate"] = str(validate)
     try:
-        return parse_recipe(table)
+        recipe = parse_recipe(table)
+        idle = idle_keys(recipe) if changes else {}
+        for key in (key for change in changes for key, _ in flatten(change) if key in idle):
+            raise FrenetError(f"--set {key} would do nothing, since with {idle[key]} nothing reads it")
+        return recipe
     except FrenetError as error:
         raise FrenetError(f"{name}: {error}") from None
 
@@ -53,7 +59,7 @@ def parse_recipe(table: Table) -> Recipe:
             and "module" not in table
             and table.get("task", "restore") == "restore"
         ):
-            base = weights.load(start).config
+            base = config_in(start)
         else:
             base = NetworkConfig.preset(str(network.get("preset", "frenet")))
         check_keys(network, ["preset", *asdict(base)], "network.")

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from frenet.training.recipe import Recipe
+from frenet.weights.runs import training_notes
 
 
 @dataclass(frozen=True)
@@ -14,9 +15,7 @@ class Position:
     """Time spent on them."""
 
     def notes(self, recipe: Recipe) -> dict[str, str]:
-        """What weights say of their training. They name no folder, since they are made to be shared."""
-        samples, minutes = self.step * recipe.batch, self.seconds / 60
-        return {"steps": str(self.step), "samples": str(samples), "minutes": f"{minutes:.1f}"}
+        return training_notes(self.step, self.seconds, recipe.batch)
 
 
 class Timetable:

@@ -8,7 +8,7 @@ from torch import nn
 
 from frenet.datasets import check_sizes, list_pairs
 from frenet.deblurrer import Deblurrer
-from frenet.evaluation.methods import restored_by
+from frenet.evaluation.methods import Restoring
 from frenet.evaluation.metrics import psnr
 from frenet.evaluation.scoring import score_pairs
 from frenet.evaluation.team import Team
@@ -39,26 +39,28 @@ class Validation:
 
     def __call__(self, network: nn.Module) -> dict[str, float]:
         training = network.training
-        model, device = Model(network.eval(), self.recipe.network, {}), str(self.team.device)
+        model, device = Model(network.to(self.team.device).eval(), {}), str(self.team.device)
         if self.recipe.task != "restore":
             with torch.no_grad():
                 objective = TASKS[self.recipe.task].objective(network)
                 parts = zip(*(whole.split(4) for whole in self.batch), strict=True)
                 values = {"validation_loss": torch.stack([objective(*part) for part in parts]).mean().item()}
         elif self.recipe.data is not None:
-            report = score_pairs(self.pairs, restored_by(model.deblurrer(None, device, None)), self.team)
-            values = {"psnr": report.psnr, "ssim": report.ssim}
+            report = score_pairs(self.pairs, Restoring(model.deblurrer(None, device, None)), self.team)
+            values = {"psnr": report.psnr, "ssim": report.ssim, "left_alone": len(report.left_alone)}
         else:
-            deblur = Deblurrer(network, device=device, tile=model.config.tile)
+            deblur = Deblurrer(network, device=device)
+            results = ((deblur.restore_planes(blurred), blurred, sharp) for blurred, sharp in self.planes)
             scores = [
-                (psnr(deblur.restore_planes(blurred), sharp), psnr(blurred, sharp))
-                for blurred, sharp in self.planes
+                (psnr(result, sharp), psnr(blurred, sharp), np.array_equal(result, blurred))
+                for result, blurred, sharp in results
             ]
-            after, before = np.array(self.team.gather(scores)).T
+            after, before, alone = np.array(self.team.gather(scores)).T
             values = {
                 "psnr": after.mean(),
                 "gain": (after - before).mean(),
                 "worst_gain": (after - before).min(),
+                "left_alone": alone.sum(),
             }
         network.train(training)
-        return {name: float(value) for name, value in values.items()}
+        return {name: float(value) for name, value in values.items() if value or name != "left_alone"}
