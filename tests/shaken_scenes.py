@@ -4,10 +4,11 @@ import numpy as np
 import torch
 from skimage import data
 
+from frenet.blur.kernels import distance
 from frenet.blur.shake import Shake
 from frenet.colour import decode_srgb, encode_srgb, mosaic_of
 from frenet.frame import RawFrame, RgbFrame
-from frenet.guide import Blur
+from frenet.judge.verdict import Blur
 
 BLACK, WHITE, BALANCE = (500, 510, 520, 530), 16383, (2.0, 1.0, 1.5)
 CENTRE = torch.zeros(1, 2)
@@ -44,9 +45,13 @@ def picture(scene, bits=8):
     return RgbFrame(np.ascontiguousarray(np.rint(values).astype(f"uint{bits}")))
 
 
-def known(shake, frame, trust=1.0):
+def known(shake, frame):
     """A verdict that skips the measuring."""
-    return Blur("shaken", float(shake.extents(CENTRE)[0]), 0, 1, shake, frame.size, trust)
+    return Blur("shaken", float(shake.extents(CENTRE)[0]), 0, 1, shake, frame.size)
+
+
+def distance_between(one, other, places=CENTRE):
+    return float(distance(one.kernels(places, 63), other.kernels(places, 63)).mean())
 
 
 def error(frame, truth, border=10):

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from frenet.deblurrer import Deblurrer, measure_blur, network_input, network_result
     from frenet.formats import read, write
     from frenet.frame import RawFrame, RgbFrame
-    from frenet.guide import Blur
+    from frenet.judge.verdict import Blur
     from frenet.network import FrENet, NetworkConfig
 
 __all__ = [
@@ -31,7 +31,7 @@ __all__ = [
 
 # Resolved on first use, so that `frenet --help` loads no torch.
 _HOMES = {
-    "Blur": "guide",
+    "Blur": "judge.verdict",
     "Deblurrer": "deblurrer",
     "FrENet": "network",
     "NetworkConfig": "network",

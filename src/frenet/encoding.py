@@ -1,6 +1,6 @@
 """How a frame's planes relate to linear light, and to the planes that a guided network sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import torch
@@ -8,6 +8,7 @@ from torch import Tensor
 
 from frenet.colour import decode_srgb, encode_srgb
 from frenet.frame import Frame, RawFrame
+from frenet.tone_curve import ToneCurve
 
 NETWORK_PLANES = {"raw": (4, 8), "rgb": (12, 16)}
 """A guided network's `channels` and `guide_channels`."""
@@ -32,6 +33,8 @@ class Encoding:
     gains: tuple[float, ...] = (1.0,)
     """White balance, for each plane or for all."""
     clip: tuple[float, ...] = (1.0,)
+    curve: ToneCurve | None = None
+    """What makes a picture's values "linear", if they are not so already."""
 
     @classmethod
     def of(cls, frame: Frame) -> Self:
@@ -40,6 +43,15 @@ class Encoding:
             return cls("bayer", (red / green, 1, 1, blue / green), clip)
         gains = (red / green, 1, blue / green) if len(clip) == 3 else (1,)
         return cls("linear" if frame.linear else "srgb", gains, clip)
+
+    def with_curve(self, curve: ToneCurve | None) -> Self:
+        """For a picture whose curve is not sRGB's. None is linear light."""
+        return replace(self, kind="linear", curve=curve)
+
+    @property
+    def peak(self) -> float:
+        """The light of a plane's value 1."""
+        return self.curve.peak if self.curve else 1.0
 
     @property
     def cell(self) -> int:
@@ -50,7 +62,7 @@ class Encoding:
         """...×C×H×W white-balanced linear light at the sensor's size. A mosaic has one channel."""
         if self.kind == "srgb":
             return decode_srgb(planes)
-        light = planes * _column(self.gains, planes)
+        light = self._decoded(planes) * _column(self.gains, planes)
         return torch.pixel_shuffle(light, 2) if self.kind == "bayer" else light
 
     def full(self, planes: Tensor) -> Tensor:
@@ -64,8 +76,7 @@ class Encoding:
 
     def luminance(self, planes: Tensor) -> Tensor:
         """A picture's linear green, which keeps more of its detail than red or blue."""
-        green = planes[_green(planes)]
-        return decode_srgb(green) if self.kind == "srgb" else green
+        return self._decoded(planes[_green(planes)])
 
     def green_clipped(self, planes: Tensor) -> Tensor:
         """At the planes' own size."""
@@ -73,7 +84,7 @@ class Encoding:
 
     def network_planes(self, light: Tensor) -> Tensor:
         """Light, held to the clip level, as a network takes and gives it: in cells of 2×2 pixels."""
-        ceiling = _column(self.gains, light) * _column(self.clip, light)
+        ceiling = _column(self.gains, light) * _column(self.clip, light) * self.peak
         if self.kind == "bayer":
             return torch.pixel_unshuffle(light, 2).minimum(ceiling)
         return _cells(encode_srgb(light.minimum(ceiling).clamp_(min=_DARKEST)))
@@ -84,7 +95,7 @@ class Encoding:
         if self.kind == "bayer":
             detail, photo = self.network_planes(second) - base, planes * _column(self.gains, planes)
         else:
-            detail = encode_srgb(second.clamp(_DARKEST, max(self.clip)))
+            detail = encode_srgb(second.clamp(_DARKEST, max(self.clip) * self.peak))
             detail = torch.pixel_unshuffle(detail, 2) - base[..., 4:8, :, :]
             photo = _cells(planes if self.kind == "srgb" else encode_srgb(self.light(planes)))
         return torch.cat([base, detail, photo - base], dim=-3)
@@ -96,7 +107,12 @@ class Encoding:
             output = output if planes.shape[-3] == 3 else output.mean(-3, keepdim=True)
         if self.kind != "srgb":
             output = (decode_srgb(output) if self.kind == "linear" else output) / _column(self.gains, planes)
-        return output.minimum(_column(self.clip, planes))
+        return (self.curve.encode(output) if self.curve else output).minimum(_column(self.clip, planes))
+
+    def _decoded(self, values: Tensor) -> Tensor:
+        if self.kind == "srgb":
+            return decode_srgb(values)
+        return self.curve.decode(values) if self.curve else values
 
 
 def _green(planes: Tensor) -> int:

@@ -1,6 +1,7 @@
 """The one error, and the one warning, that users are meant to see."""
 
 import warnings
+from pathlib import Path
 
 
 class FrenetError(Exception):
@@ -19,3 +20,13 @@ def warn_of_slow_path(cause: Exception) -> None:
 def first_line(error: Exception) -> str:
     """Compilers and drivers explain themselves at length."""
     return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def cause(error: Exception, path: Path) -> str:
+    """`error` in one line, for a message that already names `path`."""
+    if isinstance(error, MemoryError):
+        return "not enough memory"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    text = str(error) if isinstance(error, FrenetError) else f"{type(error).__name__}: {error}"
+    return " ".join(text.removeprefix(f"{path}: ").removeprefix(f"{path.name}: ").split())

@@ -12,3 +12,13 @@ MEASURING_SHARE = 0.3
 def stage(progress: Progress | None, start: float, stop: float) -> Progress:
     """Progress through one stage, reported as its part of the whole."""
     return lambda done: progress(stop - (1 - done) * (stop - start)) if progress else None
+
+
+def measuring(progress: Progress) -> Progress:
+    """The first part of a photo's `progress`."""
+    return stage(progress, 0, MEASURING_SHARE)
+
+
+def restoring(progress: Progress) -> Progress:
+    """The rest of a photo's `progress`."""
+    return stage(progress, MEASURING_SHARE, 1)

@@ -13,7 +13,8 @@ from rich.console import Console
 import frenet
 from frenet import batch, formats
 from frenet.cli import progress
-from frenet.restorer import Restorer, Settings
+from frenet.deblurrer import Deblurrer
+from frenet.settings import Settings
 
 
 @pytest.fixture(autouse=True)
@@ -101,14 +102,14 @@ def test_a_wrong_option_is_refused_once(tmp_path, option):
 
 @pytest.mark.parametrize("output", ["b.bmp", "b.NEF", "b.dng"])
 def test_an_impossible_format_is_refused_before_the_work(tmp_path, monkeypatch, output):
-    monkeypatch.setattr(Restorer, "measure", None)
+    monkeypatch.setattr(Deblurrer, "measure", None)
     ran = command("deblur", put_picture(tmp_path / "a.jpg"), "-o", output)
     assert (ran.code, list(contents(tmp_path))) == (1, ["a.jpg"])
     assert output in ran.err
 
 
 def test_a_sharp_photo_is_written_as_it_was_without_loading_a_network(tmp_path, monkeypatch):
-    monkeypatch.setattr(frenet.Deblurrer, "load", None)
+    monkeypatch.setattr("frenet.weights.load", None)
     ran = command("deblur", put_portrait(tmp_path / "sharp.png"))
     assert "already sharp, no blur found" in ran.out
     np.testing.assert_array_equal(frenet.read("sharp-deblurred.png").pixels, frenet.read("sharp.png").pixels)

@@ -11,7 +11,8 @@ from memory_card import command, contents, copy_through, put_model, put_picture,
 from PIL import Image, PngImagePlugin
 
 from frenet import atomic, batch, formats
-from frenet.restorer import Restorer, Settings
+from frenet.deblurrer import Deblurrer
+from frenet.settings import Settings
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs links and signals")
 
@@ -144,7 +145,7 @@ def test_a_second_run_that_starts_in_the_middle_of_a_write_fails_neither(
 
 
 def test_a_photo_that_appears_during_the_work_is_not_overwritten(card, monkeypatch):
-    monkeypatch.setattr(Restorer, "measure", lambda *_: put_picture(card / "late.png", 5) and None)
+    monkeypatch.setattr(Deblurrer, "measure", lambda *_, **__: put_picture(card / "late.png", 5) and None)
     ran = command(
         "deblur", "in/a.png", "-o", "late.png", "--overwrite", "--model", put_model(card / "m.safetensors")
     )
@@ -180,7 +181,7 @@ def test_an_interrupted_batch_keeps_finished_photos_and_goes_on_next_time(card, 
     arguments = ("deblur", "in", "-o", "out", "--model", put_model(card / "m.safetensors"))
     stops = iter([lambda: None, lambda: signal.raise_signal(stop)])
     with monkeypatch.context() as patch:
-        patch.setattr(Restorer, "measure", lambda *_: next(stops)())
+        patch.setattr(Deblurrer, "measure", lambda *_, **__: next(stops)())
         ran = command(*arguments)
     assert (ran.code, list(contents(card / "out"))) == (130, ["a.png"])
     assert "2 to do" in ran.err

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from shaken_scenes import BALANCE, error, known, light, line, picture, raw
 
 import frenet
+from frenet.blur.shake import Shake
 from frenet.deblurrer.blocks import in_blocks
 from frenet.frame import BAYER_ORDERS, RgbFrame
 from frenet.synthesis.exposure import expose
@@ -110,16 +111,23 @@ def test_a_window_is_that_crop_of_the_whole_result(models, record):
     assert error(crop, whole, 1) < error(frame.crop(*window), whole, 1) - 14
 
 
-def test_strength_and_trust_blend_and_nothing_to_do_is_the_frame_itself(models):
+def test_strength_blends_and_nothing_to_do_is_the_frame_itself(models):
     frame = raw(expose(SCENE, SHAKE))
     middle = (frame.planes() + restore(models, frame).planes()) / 2
     assert np.quantile(abs(restore(models, frame, strength=0.5).planes() - middle), 0.999) < 2e-4
-    assert (
-        np.quantile(abs(models["raw"].restore(frame, known(SHAKE, frame, 0.5)).planes() - middle), 0.999)
-        < 2e-4
-    )
     assert models["raw"](frame, strength=0) is frame
-    assert models["raw"].restore(frame, replace(known(SHAKE, frame), verdict="doubtful")) is frame
+    assert models["raw"].restore(frame, replace(known(SHAKE, frame), finding="unmeasured")) is frame
+
+
+@pytest.mark.parametrize("record", [raw, picture])
+def test_a_crop_is_restored_with_the_kernel_of_its_place(models, record):
+    roll = Shake(torch.linspace(-12, 12, 64)[:, None] * torch.tensor([0.2, 0, 1]), torch.ones(64) / 64)
+    frame, window = record(expose(light(), roll)), (300, 40, 200, 200)
+    crop, sharp = frame.crop(*window), record(light()).crop(*window)
+    placed, misplaced = (
+        frenet.Deblurrer().restore(each, known(roll, frame)) for each in (crop, replace(crop, corner=(0, 0)))
+    )
+    assert error(placed, sharp) < min(error(crop, sharp), error(misplaced, sharp)) - 1.5
 
 
 def test_wrong_uses_are_named(models):

@@ -4,7 +4,7 @@ import threading
 import pytest
 from memory_card import put_model
 
-from frenet.restorer import Settings
+from frenet.settings import Settings
 from frenet.web import Server
 
 
@@ -32,16 +32,16 @@ def server(serve, tmp_path):
 @pytest.fixture
 def held(monkeypatch):
     """Whole frames report progress but do not finish until this is set. Crops go through."""
-    from frenet.restorer import Restorer
+    from frenet.deblurrer import Deblurrer
 
-    release, restore = threading.Event(), Restorer.restore
+    release, restore = threading.Event(), Deblurrer.restore
 
-    def slowly(self, frame, blur, settings, progress=None, window=None):
+    def slowly(self, frame, blur, *, strength, progress=None, window=None):
         while window is None and not release.wait(0.02):
             progress(0.5)
-        return restore(self, frame, blur, settings, progress, window)
+        return restore(self, frame, blur, strength=strength, progress=progress, window=window)
 
-    monkeypatch.setattr(Restorer, "restore", slowly)
+    monkeypatch.setattr(Deblurrer, "restore", slowly)
     return release
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from frenet.errors import FrenetError
+from frenet.errors import FrenetError, cause
 from frenet.formats import read_provenance, result_suffix
+from frenet.formats.kinds import NOT_A_PHOTO
 from frenet.paths import same_file
-from frenet.restorer import NOT_A_PHOTO, cause
 
 _SIDECARS = "aae acr arp cos ctg dat db dop ind ini json log lrv on1 pp3 srt thm txt wav xml xmp"
 _VIDEOS = "3gp avi braw crm insv lrf m2ts m4v mkv mov mp4 mpg mts mxf nev r3d webm"

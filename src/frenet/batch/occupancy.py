@@ -14,7 +14,7 @@ from frenet.batch.planning import Job
 from frenet.errors import FrenetError
 from frenet.formats import Provenance, fingerprint, is_unedited, read_provenance
 from frenet.paths import check_writable
-from frenet.restorer import Settings, made_with, provenance_for
+from frenet.settings import Settings, identify, made_with, provenance_for
 
 _SMALLEST_PHOTO = 32
 """Bytes. A shorter file is a placeholder, such as scripts reserve a name with."""
@@ -71,4 +71,4 @@ def _matches(earlier: Provenance, settings: Settings) -> bool:
 
     if settings.model is None and earlier.model not in SHIPPED:
         return False
-    return earlier == provenance_for(settings.model or earlier.model, settings, earlier.source)
+    return earlier == provenance_for(identify(settings.model or earlier.model), settings, earlier.source)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,21 +15,14 @@ from frenet.batch.occupancy import settle
 from frenet.batch.outcome import Outcome, Status
 from frenet.batch.planning import Job
 from frenet.batch.prefetch import reading_ahead
-from frenet.errors import FrenetError
+from frenet.errors import FrenetError, cause
 from frenet.frame import Frame
-from frenet.restorer import (
-    Progress,
-    Restorer,
-    Settings,
-    cause,
-    measuring,
-    needs_work,
-    provenance_of,
-    restoring,
-)
+from frenet.progress import Progress, measuring, restoring
+from frenet.settings import Settings
 
 if TYPE_CHECKING:
-    from frenet.guide import Blur
+    from frenet.deblurrer import Deblurrer
+    from frenet.judge.verdict import Blur
 
 
 @dataclass(frozen=True)
@@ -57,7 +50,6 @@ def run(
     At most three photos are in memory. An interruption still lets a finished photo be written.
     """
     remove_leftovers(job.target for job in jobs)
-    restorer = Restorer()
 
     def finish(done: _Result | Outcome) -> None:
         report(done if isinstance(done, Outcome) else _write(done, settings, overwrite))
@@ -65,10 +57,12 @@ def run(
     read = partial(_read, settings=settings, overwrite=overwrite)
     with reading_ahead(read, jobs) as photos, ThreadPoolExecutor(1, "write") as writer:
         writing: Future[None] | None = None
-        restorer.check(settings)
+        from frenet.deblurrer import Deblurrer  # PyTorch loads while the first photo is read.
+
+        deblur = Deblurrer.of(settings)
         for photo in photos:
             if isinstance(photo, _Photo):
-                photo = _deblur(photo, restorer, settings, partial(progress, photo.job))
+                photo = _deblur(photo, deblur, settings, partial(progress, photo.job))
             earlier, writing = writing, writer.submit(finish, photo)
             if earlier:
                 earlier.result()
@@ -83,23 +77,31 @@ def _read(job: Job, settings: Settings, overwrite: bool) -> _Photo | Outcome:
         return Outcome(job.source, Status.FAILED, cause(error, job.source))
 
 
-def _deblur(photo: _Photo, restorer: Restorer, settings: Settings, progress: Progress) -> _Result | Outcome:
+def _deblur(photo: _Photo, deblur: Deblurrer, settings: Settings, progress: Progress) -> _Result | Outcome:
     job, frame, blur, start = photo.job, photo.frame, None, time.perf_counter()
     progress(0)
     try:
+        provenance = deblur.provenance(frame, settings.strength, settings.force, settings.blur_size)
         if settings.strength:
-            blur = restorer.measure(frame, settings, measuring(progress))
-            if needs_work(blur):
-                frame = restorer.restore(frame, blur, settings, restoring(progress))
+            blur = deblur.measure(
+                frame, blur_size=settings.blur_size, force=settings.force, progress=measuring(progress)
+            )
+            frame = deblur.restore(frame, blur, strength=settings.strength, progress=restoring(progress))
     except Exception as error:
         return Outcome(job.source, Status.FAILED, cause(error, job.source))
     progress(1)
     status, message = _verdict(blur, settings)
     found = None if blur is None else blur.as_dict()
     outcome = Outcome(
-        job.source, status, message, job.target, blur=found, seconds=time.perf_counter() - start
+        job.source,
+        status,
+        message,
+        job.target,
+        model=provenance.model,
+        blur=found,
+        seconds=time.perf_counter() - start,
     )
-    return _Result(job, frame, outcome)
+    return _Result(job, formats.recorded(frame, provenance), outcome)
 
 
 def _verdict(blur: Blur | None, settings: Settings) -> tuple[Status, str]:
@@ -107,14 +109,9 @@ def _verdict(blur: Blur | None, settings: Settings) -> tuple[Status, str]:
         return Status.LEFT_ALONE, "the strength is 0"
     if blur is None:
         return Status.SHARPENED, "by a blind model"
-    if blur.shaken:
-        caution = ", in part, as the estimate is uncertain" if blur.trust < 0.9 else ""
-        return Status.SHARPENED, f"{blur.length:.0f} px of blur{caution}"
-    if blur.verdict == "sharp":
-        return Status.SHARP, "no blur found"
-    if not blur.length:
-        return Status.LEFT_ALONE, "it is too small for its blur to be measured"
-    return Status.LEFT_ALONE, "the blur estimate is doubtful; --force corrects it anyway"
+    if blur.shaken or blur.verdict == "sharp":
+        return Status.SHARPENED if blur.shaken else Status.SHARP, blur.reason
+    return Status.LEFT_ALONE, blur.reason + "; --force corrects it anyway" * (blur.finding != "small")
 
 
 def _write(photo: _Result, settings: Settings, overwrite: bool) -> Outcome:
@@ -123,13 +120,12 @@ def _write(photo: _Result, settings: Settings, overwrite: bool) -> Outcome:
         # Once more, since the target may have appeared while the photo was worked on.
         if settled := settle(job, settings, overwrite=overwrite):
             return settled
-        provenance = provenance_of(photo.frame, settings, formats.fingerprint_of(photo.frame))
         try:
-            formats.write(photo.frame, job.target, provenance=provenance, overwrite=overwrite)
+            formats.write(photo.frame, job.target, overwrite=overwrite)
         except FrenetError:
             if settled := settle(job, settings, overwrite=overwrite):  # a second run got there first
                 return settled
             raise
     except Exception as error:
         return Outcome(job.source, Status.FAILED, cause(error, job.source))
-    return replace(photo.outcome, model=provenance.model)
+    return photo.outcome

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from frenet import formats
 from frenet.batch.finding import Found
 from frenet.batch.prefetch import reading_ahead
+from frenet.errors import cause
 from frenet.frame import Frame
-from frenet.restorer import Restorer, Settings, cause
+from frenet.settings import Settings
 
 if TYPE_CHECKING:
-    from frenet.guide import Blur
+    from frenet.judge.verdict import Blur
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,17 @@ class Survey:
 def survey(
     photos: Sequence[Found], settings: Settings, progress: Callable[[Path, float], None]
 ) -> Iterator[Survey]:
-    restorer = Restorer()
     with reading_ahead(_read, photos) as frames:
-        restorer.check(settings)
+        from frenet.deblurrer import Deblurrer  # PyTorch loads while the first photo is read.
+
+        deblur = Deblurrer.of(settings)
         for photo, frame in zip(photos, frames, strict=True):
             path = photo.path
             if isinstance(frame, str):
                 yield Survey(path, frame)
                 continue
             try:
-                blur = restorer.measure(frame, settings, partial(progress, path))
+                blur = deblur.measure(frame, blur_size=settings.blur_size, progress=partial(progress, path))
                 progress(path, 1)
                 yield Survey(
                     path, None, frame.size, formats.describe(frame), formats.read_provenance(path), blur

@@ -36,7 +36,10 @@ def _best_shift(result: Tensor, truth: Tensor) -> Tensor:
 
 
 def aligned_psnr(result: Frame, truth: Tensor) -> float:
-    """Against a `Case`'s truth, less a border of 20 sensor pixels."""
+    """At the best sub-pixel shift, less a border of 20 sensor pixels.
+
+    `truth` has every colour at every pixel where that is known, so that it can be shifted; or four planes.
+    """
     ours, border = torch.from_numpy(result.planes()), BORDER // 2 if len(truth) == 4 else BORDER
     if isinstance(result, RawFrame) and len(truth) == 3:
         (top, left), (height, width) = result.origin, result.size
@@ -48,3 +51,18 @@ def aligned_psnr(result: Frame, truth: Tensor) -> float:
         still, moved = truth, _shifted(truth, _best_shift(ours, truth))
     inner = (..., slice(border, -border), slice(border, -border))
     return -10 * math.log10(min(float((ours - t)[inner].square().mean()) for t in (moved, still)) + 1e-12)
+
+
+def matched_psnr(result: Frame, truth: Tensor, border: int) -> float:
+    """At the best gain and whole-pixel shift. The border that a shift uncovers counts as no error."""
+    ours = torch.from_numpy(result.planes())
+    ours = ours * ((ours * truth).sum() / ours.square().sum())
+    spectra = [torch.fft.rfft2(part.mean(0) - part.mean()) for part in (ours, truth)]
+    height, width = shape = truth.shape[1:]
+    peak = divmod(int(torch.fft.irfft2(spectra[1] * spectra[0].conj(), shape).argmax()), width)
+    shift = [(place + length // 2) % length - length // 2 for place, length in zip(peak, shape, strict=True)]
+    covered = [slice(max(step, 0), length + min(step, 0)) for step, length in zip(shift, shape, strict=True)]
+    moved = truth.clone()
+    moved[:, covered[0], covered[1]] = ours.roll(shift, (1, 2))[:, covered[0], covered[1]]
+    inner = (moved - truth)[:, border : height - border, border : width - border]
+    return -10 * math.log10(float(inner.square().mean()) + 1e-12)

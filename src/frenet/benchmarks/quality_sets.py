@@ -1,133 +1,181 @@
-"""The seeded test frames of the quality benchmark, each with its sharp truth and its true shake."""
+"""The seeded test sets of the quality benchmark. docs/quality.md describes each."""
 
-import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
-from torch.nn import functional
 
+from frenet.benchmarks.quality_cases import (
+    Case,
+    as_raw,
+    camera_tone,
+    files,
+    light_of,
+    measured_shake,
+    noisy,
+    photographed,
+    recorded_shake,
+)
+from frenet.benchmarks.quality_score import aligned_psnr, matched_psnr
+from frenet.blur.kernels import disc
 from frenet.blur.shake import Shake
-from frenet.colour import decode_srgb, encode_srgb, mosaic_of
-from frenet.errors import FrenetError
+from frenet.colour import mosaic_of
 from frenet.formats import read
-from frenet.frame import BAYER_ORDERS, Frame, RawFrame
-from frenet.synthesis.exposure import expose
+from frenet.frame import BAYER_ORDERS
+from frenet.synthesis.exposure import convolve, expose
 from frenet.synthesis.motion import log_uniform
+from frenet.synthesis.scenery import read_panorama
+from frenet.synthesis.tone import Tone
 
-_BLACK, _WHITE = 2048, 65535
 _LARGE = ("blackmagic-4k.dng", "gopro-hero6.dng")
+_FRESH = 304
 
 
-@dataclass(frozen=True, eq=False)
-class Case:
-    name: str
-    blurred: Frame
-    truth: Tensor
-    """Every colour at every pixel where that is known, so that it can be shifted; otherwise four planes."""
-    shake: Shake
+def _shake(data: Path, index: int, lengths: tuple[float, float], rng: np.random.Generator) -> Shake:
+    """By turns, a measured kernel and a recorded rotation."""
+    if index % 2:
+        return recorded_shake(data, rng, rng.uniform(*lengths))
+    paths = files(data / "blurred/levin", "im01_*.npz")
+    kernel = np.load(paths[index // 2 % len(paths)])["kernel"]
+    return measured_shake(np.rot90(kernel, int(rng.integers(4))).copy())
 
 
-def _files(folder: Path, pattern: str) -> list[Path]:
-    if not (found := sorted(folder.glob(pattern))):
-        raise FrenetError(f"{folder}: no {pattern} here; docs/quality.md gives the layout of the data")
-    return found
+def _raw_case(
+    name: str,
+    light: Tensor,
+    shake: Shake,
+    order: str,
+    balance: tuple[float, float, float],
+    gain: float,
+    rng: np.random.Generator,
+) -> Case:
+    gains = torch.tensor(balance)[:, None, None]
+    frame = as_raw(noisy(mosaic_of(expose(light, shake) / gains, order).numpy(), gain, rng), order, balance)
+    return Case(name, frame, partial(aligned_psnr, truth=(light / gains).clamp(max=1).float()), shake)
 
 
-def _measured_shake(kernel: np.ndarray) -> Shake:
-    taps = np.argwhere(kernel > 0)
-    poses = torch.tensor(np.pad(taps, ((0, 0), (0, 1))), dtype=torch.float32)
-    shake = Shake(poses, torch.tensor(kernel[kernel > 0], dtype=torch.float32))
-    # Centred to a whole pixel, since a fraction would smear the measurement.
-    return Shake(poses - (shake.weights @ poses / shake.weights.sum()).round(), shake.centred().weights)
+def _jpeg_case(
+    name: str, light: Tensor, shake: Shake, tone: Tone, quality: int, gain: float, rng: np.random.Generator
+) -> Case:
+    frame = photographed(expose(light, shake), gain, rng, tone, quality)
+    return Case(name, frame, partial(aligned_psnr, truth=tone(light)), shake, jpeg=True)
 
 
-def _recorded_shake(data: Path, rng: np.random.Generator, length: float) -> Shake:
-    """A stretch of the gyro trace, scaled to `length` pixels at the centre or corner, whichever is longer."""
-    trace = np.loadtxt(_files(data / "motion", "gyro.txt")[0])
-    count = round(log_uniform(rng, 10, 70))
-    start = rng.integers(len(trace) - count)
-    angles = trace[start : start + count, 1:].cumsum(0)
-    path = functional.interpolate(
-        torch.tensor(angles.T[None]).float(), 512, mode="linear", align_corners=True
-    )
-    spread = rng.uniform(0.35, 0.75)  # Half diagonal over focal length: 62 to 29 mm on full frame.
-    shake = Shake(path[0].T * torch.tensor([1, 1, spread]), torch.ones(512), spread**2).centred()
-    places = torch.tensor([[0, 0], [0.4, 0.5], [-0.4, 0.5], [0.4, -0.5], [-0.4, -0.5]])
-    return shake.scaled(length / float(shake.extents(places)[0].mean()))
-
-
-def _noisy(signal: np.ndarray, gain: float, rng: np.random.Generator) -> np.ndarray:
-    return signal + rng.standard_normal(signal.shape, np.float32) * np.sqrt(
-        gain * signal.clip(0) + 4 * gain**2
-    )
-
-
-def _raw(
-    mosaic: np.ndarray, order: str = "RGGB", balance: tuple[float, float, float] = (1, 1, 1)
-) -> RawFrame:
-    counts = np.rint(mosaic * (_WHITE - _BLACK) + _BLACK).clip(0, _WHITE).astype(np.uint16)
-    return RawFrame(counts, order, (_BLACK,) * 4, _WHITE, balance)
-
-
-def _jpeg(light: np.ndarray) -> Frame:
-    pixels = encode_srgb(torch.from_numpy(light).clamp(0, 1)).mul(255).round().byte()
-    with tempfile.TemporaryDirectory() as folder:
-        Image.fromarray(pixels.permute(1, 2, 0).numpy()).save(path := Path(folder, "shaken.jpg"), quality=95)
-        return read(path)
+def _balance(rng: np.random.Generator) -> tuple[float, float, float]:
+    return rng.uniform(1.5, 2.4), 1.0, rng.uniform(1.4, 2.0)
 
 
 def _synthetic(data: Path, shaken: bool, jpeg: bool) -> Iterator[Case]:
-    kernels = [np.load(path)["kernel"] for path in _files(data / "blurred/levin", "im01_*.npz")]
-    for index, path in enumerate(_files(data / "photos/val", "*.jpg")):
+    for index, path in enumerate(files(data / "photos/val", "*.jpg")):
         rng = np.random.default_rng(index)
-        photo = torch.from_numpy(np.array(Image.open(path).convert("RGB")))[:800, :1000]
-        light = decode_srgb(photo.permute(2, 0, 1) / 255) * rng.uniform(0.6, 1.3)
-        balance = rng.uniform(1.5, 2.4), 1.0, rng.uniform(1.4, 2.0)
+        light, balance = light_of(path) * rng.uniform(0.6, 1.3), _balance(rng)
         gain = log_uniform(rng, 1.5e-5, 2e-4 if shaken else 5e-4)
-        if not shaken:
-            shake = Shake.still()
-        elif index % 2:
-            shake = _recorded_shake(data, rng, rng.uniform(6, 30))
-        else:
-            shake = _measured_shake(np.rot90(kernels[index // 2 % len(kernels)], int(rng.integers(4))).copy())
-        blurred, order = expose(light, shake), BAYER_ORDERS[index // 2 % 4]
+        shake = _shake(data, index, (6, 30), rng) if shaken else Shake.still()
         if jpeg:
-            frame, truth = _jpeg(_noisy(blurred.numpy(), gain, rng)), encode_srgb(light)
+            yield _jpeg_case(path.stem, light, shake, Tone(), 95, gain, rng)
         else:
-            gains = torch.tensor(balance)[:, None, None]
-            frame = _raw(_noisy(mosaic_of(blurred / gains, order).numpy(), gain, rng), order, balance)
-            truth = light / gains
-        yield Case(path.stem, frame, truth.clamp(max=1).float(), shake)
+            yield _raw_case(path.stem, light, shake, BAYER_ORDERS[index // 2 % 4], balance, gain, rng)
+
+
+def _fresh(data: Path) -> Iterator[Case]:
+    """Many more blurs, on smaller crops, for the worst frame and for the calibration of the confidence."""
+    paths = files(data / "photos/val", "*.jpg")
+    for index in range(_FRESH):
+        rng, path = np.random.default_rng([1, index]), paths[index % len(paths)]
+        light = light_of(path) * rng.uniform(0.6, 1.3)
+        top, left = (rng.integers(max(length - 448, 0) + 1) for length in light.shape[1:])
+        light, name = light[:, top : top + 448, left : left + 448], f"{path.stem}-{index}"
+        shake, gain = recorded_shake(data, rng, log_uniform(rng, 4, 40)), log_uniform(rng, 1.5e-5, 1e-3)
+        if index % 2:
+            yield _jpeg_case(name, light, shake, camera_tone(rng), int(rng.integers(70, 96)), gain, rng)
+        else:
+            yield _raw_case(name, light, shake, BAYER_ORDERS[index // 2 % 4], _balance(rng), gain, rng)
+
+
+def _panoramas(data: Path, rounds: int) -> Iterator[tuple[str, Tensor, np.random.Generator]]:
+    for index, (path, turn) in enumerate(product(files(data / "hdr/val", "*.hdr"), range(rounds))):
+        rng, light = np.random.default_rng(200 + index), read_panorama(path).permute(2, 0, 1)
+        light = light.roll(turn * light.shape[2] // rounds, 2)
+        yield f"{path.stem}-{turn}", light * (rng.uniform(0.4, 0.9) / light[1].quantile(0.95)), rng
+
+
+def _lamps(data: Path, jpeg: bool) -> Iterator[Case]:
+    for index, (name, light, rng) in enumerate(_panoramas(data, 4)):
+        shake = _shake(data, index, (12, 32), rng)
+        if jpeg:
+            yield _jpeg_case(name, light, shake, camera_tone(rng), 92, 1e-4, rng)
+        else:
+            yield _raw_case(name, light, shake, BAYER_ORDERS[index % 4], _balance(rng), 1e-4, rng)
 
 
 def _levin(data: Path) -> Iterator[Case]:
-    for path in _files(data / "blurred/levin", "*.npz"):
+    for path in files(data / "blurred/levin", "*.npz"):
         capture = np.load(path)
         blurred, sharp = (capture[name][:254, :254] for name in ("blurred", "sharp"))
-        shake = _measured_shake(capture["kernel"][::-1, ::-1].copy())
-        yield Case(path.stem, _raw(blurred), torch.from_numpy(sharp).expand(3, -1, -1), shake)
+        score = partial(aligned_psnr, truth=torch.from_numpy(sharp).expand(3, -1, -1))
+        yield Case(path.stem, as_raw(blurred), score, measured_shake(capture["kernel"][::-1, ::-1].copy()))
 
 
 def _large(data: Path) -> Iterator[Case]:
     """Real RAW files, each plane shaken by itself, so that no demosaicing softens the truth."""
     for index, (name, length) in enumerate(zip(_LARGE * 2, (40, 50, 70, 80), strict=True)):
-        rng, sharp = np.random.default_rng(100 + index), read(_files(data / "raw", name)[0])
-        shake = _recorded_shake(data, rng, length)
+        rng, sharp = np.random.default_rng(100 + index), read(files(data / "raw", name)[0])
+        shake = recorded_shake(data, rng, length)
         truth = torch.from_numpy(sharp.planes())
         planes = expose(truth, shake.scaled(0.5)).numpy()
-        blurred = sharp.with_planes(_noisy(planes, 5e-5, rng).clip(max=1))
-        yield Case(f"{Path(name).stem}-{length}px", replace(blurred, metadata=None), truth, shake)
+        blurred = replace(sharp.with_planes(noisy(planes, 5e-5, rng).clip(max=1)), metadata=None)
+        yield Case(f"{Path(name).stem}-{length}px", blurred, partial(aligned_psnr, truth=truth), shake)
+
+
+def _pairs(folder: Path, twin: Callable[[Path], str], border: int) -> Iterator[Case]:
+    for path in files(folder / "blur", "*.png"):
+        truth = torch.from_numpy(read(files(folder / "sharp", twin(path))[0]).planes())
+        yield Case(path.stem, read(path), partial(matched_psnr, truth=truth, border=border))
+
+
+def _photos(data: Path, *folders: str) -> Iterator[Case]:
+    return (Case(path.stem, read(path)) for folder in folders for path in files(data / folder, "*.*"))
+
+
+def _kept(data: Path) -> Iterator[Case]:
+    yield from _photos(data, "photos/val", "photos/camera", "photos/streaked")
+    for name, light, rng in _panoramas(data, 1):
+        yield Case(name, photographed(light, 1e-4, rng, camera_tone(rng), 92))
+    paths = files(data / "photos/val", "*.jpg")
+    for index, path in enumerate(paths):
+        rng, light = np.random.default_rng(300 + index), light_of(path)
+        down, across = (torch.linspace(-1, 1, n) / rng.uniform(0.35, 0.65) for n in light.shape[1:])
+        subject = (30 * (1 - torch.hypot(down[:, None], across))).clamp(0, 1)
+        pan = torch.linspace(-0.5, 0.5, 128)[:, None] * torch.tensor(
+            [rng.uniform(-3, 3), rng.uniform(12, 40), 0]
+        )
+        backgrounds = {
+            "pan": expose(light, Shake(pan.float(), torch.ones(128)).centred()),
+            "portrait": convolve(light, disc(rng.uniform(4, 12))),
+        }
+        for kind, background in backgrounds.items():
+            frame = photographed(background.lerp(light, subject), 5e-5, rng, camera_tone(rng), 92)
+            yield Case(f"{kind}-{path.stem}", frame)
 
 
 SETS: dict[str, Callable[[Path], Iterator[Case]]] = {
-    "synthetic": lambda data: _synthetic(data, shaken=True, jpeg=False),
+    "found": lambda data: _photos(data, "blurred/real", "blurred/published"),
+    "kept": lambda data: (replace(case, steady=True) for case in _kept(data)),
+    "koehler": lambda data: _pairs(
+        data / "blurred/koehler", lambda path: f"{path.stem.split('_')[0]}.jpg", 0
+    ),
     "levin": _levin,
-    "jpeg": lambda data: _synthetic(data, shaken=True, jpeg=True),
-    "sharp": lambda data: _synthetic(data, shaken=False, jpeg=False),
+    "lai": lambda data: _pairs(data / "blurred/lai", lambda path: path.name, 40),
+    "lamps-raw": partial(_lamps, jpeg=False),
+    "lamps-jpeg": partial(_lamps, jpeg=True),
+    "synthetic": partial(_synthetic, shaken=True, jpeg=False),
+    "jpeg": partial(_synthetic, shaken=True, jpeg=True),
+    "sharp": partial(_synthetic, shaken=False, jpeg=False),
     "large": _large,
+    "fresh": _fresh,
 }

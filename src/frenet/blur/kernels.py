@@ -4,8 +4,34 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from frenet.blur.shake import transfer
 from frenet.blur.spectra import gradient_power, power
+
+_PENALTY = 0.006
+"""On gradients, as in the solver's mild filter."""
+
+
+def corners(offsets: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    """For ...×2 offsets from a kernel's centre: the flat index of the tap above and left, and the rest."""
+    place = (offsets + side // 2).clamp(0, side - 1.001)
+    whole = place.floor()
+    return (whole[..., 0] * side + whole[..., 1]).long(), place - whole
+
+
+def splat(index: Tensor, rest: Tensor, weights: Tensor, side: int) -> Tensor:
+    """Spread weights bilinearly into B kernels, at the `corners` of B×M offsets."""
+    lower = weights * rest[..., 0]
+    kernels = rest.new_zeros(len(rest), side * side)
+    for step, row in ((0, weights - lower), (side, lower)):
+        right = row * rest[..., 1]
+        kernels.scatter_add_(1, index + step, row - right).scatter_add_(1, index + (step + 1), right)
+    return kernels.view(-1, side, side)
+
+
+def transfer(kernels: Tensor, shape: tuple[int, int]) -> Tensor:
+    """The half spectra of centred kernels, on a grid of `shape`."""
+    side = kernels.shape[-1]
+    grid = torch.nn.functional.pad(kernels, (0, shape[1] - side, 0, shape[0] - side))
+    return torch.fft.rfft2(grid.roll((-(side // 2), -(side // 2)), (-2, -1)))
 
 
 def point(side: int, device: torch.device | str = "cpu") -> Tensor:
@@ -40,13 +66,44 @@ def distance(kernels: Tensor, others: Tensor) -> Tensor:
 
     Frequencies count roughly as they do in a deconvolved photograph. Shifts are in half taps.
     """
-    side = 2 * ((3 * max(kernels.shape[-1], others.shape[-1]) + 3) // 4)
-    shape, half = (side, side), side // 2
+    shape = _grid(kernels, others)
     roughness = gradient_power(shape, kernels.device)
     weight = (-roughness / 2).exp() * (roughness + 0.02).rsqrt() * (roughness > 0)
     ours, theirs = transfer(kernels, shape), transfer(others, shape)
-    cross = weight * ours * theirs.conj()
-    cross = torch.cat([functional.pad(cross[..., :half, :], (0, 0, 0, side)), cross[..., half:, :]], -2)
-    shared = 4 * torch.fft.irfft2(cross, (2 * side, 2 * side)).amax((-2, -1))
-    energy = torch.fft.irfft2((weight * (power(ours) + power(theirs))).to(cross.dtype), shape)[..., 0, 0]
-    return (1 - 2 * shared / energy).clamp(min=0)
+    shared = _peak(weight * ours * theirs.conj())
+    return (1 - 2 * shared / _mean(weight * (power(ours) + power(theirs)))).clamp(min=0)
+
+
+def wiener_gain(kernel: Tensor, truth: Tensor, scene: Tensor | None = None) -> Tensor:
+    """In dB: what a Wiener filter with `kernel` gains on a blur of `truth`, with no noise or clipping.
+
+    `scene` is the power in the half spectrum of the sharp picture, which is square. By default it is that
+    of a usual photograph.
+    """
+    if scene is None:
+        roughness = gradient_power(_grid(kernel, truth), kernel.device)
+        scene = (-0.3 * roughness).exp() / (roughness + 0.003) * (roughness > 0)
+    shape = len(scene), len(scene)
+    guess, blur = transfer(kernel, shape), transfer(truth, shape)
+    restored = blur * guess.conj() / (power(guess) + _PENALTY * gradient_power(shape, scene.device) + 1e-6)
+    both = torch.stack([blur, restored])
+    before, after = _mean(scene * (power(both) + 1)) - 2 * _peak(scene * both)
+    return 10 * (before.clamp(min=1e-9) / after.clamp(min=1e-9)).log10()
+
+
+def _grid(kernels: Tensor, others: Tensor) -> tuple[int, int]:
+    side = 2 * ((3 * max(kernels.shape[-1], others.shape[-1]) + 3) // 4)
+    return side, side
+
+
+def _mean(spectra: Tensor) -> Tensor:
+    """Of whole square spectra, from their real halves."""
+    return (spectra.sum((-2, -1)) + spectra[..., 1:-1].sum((-2, -1))) / spectra.shape[-2] ** 2
+
+
+def _peak(spectra: Tensor) -> Tensor:
+    """The greatest value of the inverse transform of square half spectra, sampled at half taps."""
+    side = spectra.shape[-2]
+    low, high = spectra.chunk(2, -2)
+    padded = torch.cat([functional.pad(low, (0, 0, 0, side)), high], -2)
+    return 4 * torch.fft.irfft2(padded, (2 * side, 2 * side)).amax((-2, -1))

@@ -24,7 +24,10 @@ def quality(
     sets: Annotated[
         list[str] | None,
         typer.Option(
-            "--set", metavar="NAME", help="synthetic, levin, jpeg, sharp or large.", show_default="all"
+            "--set",
+            metavar="NAME",
+            help="Such as found, kept or koehler. docs/quality.md lists them.",
+            show_default="all",
         ),
     ] = None,
     methods: Annotated[
@@ -40,29 +43,34 @@ def quality(
     json_file: options.JsonFile = None,
 ) -> None:
     """Score the models on shaken and sharp frames: mean gain in PSNR, with the worst frame's in brackets."""
-    from frenet.benchmarks.quality import METHODS, QualityBenchmark
+    from frenet.benchmarks.quality import METHODS, QualityBenchmark, reliability
     from frenet.benchmarks.quality_sets import SETS
 
     check_report_path(json_file)
     benchmark = QualityBenchmark({"raw": raw, "rgb": rgb}, methods or [], device, precision)
     pending = {name.lower(): benchmark.scores(data, name.lower()) for name in sets or SETS}
     aside, report = json_file == STDOUT, {}
-    heads = ["Set", "Frames", "Corrected", "Input", *(METHODS[method] for method in benchmark.methods)]
-    for line in (f"| {' | '.join(heads)} |", f"{'|---' * len(heads)}|"):
-        say(line, err=aside)
+
+    def row(*cells: object, head: bool = False) -> None:
+        say(f"| {' | '.join(map(str, cells))} |" + f"\n{'|---' * len(cells)}|" * head, err=aside)
+
+    row(
+        "Set", "Frames", "Corrected", "Called sharp", "Input", *map(METHODS.get, benchmark.methods), head=True
+    )
     for name, each in pending.items():
-        scores = list(each)
-        corrected = sum(score.verdict in ("shaken", "") for score in scores)
-        cells = [
-            name,
-            str(len(scores)),
-            str(corrected),
-            f"{fmean(score.input_psnr for score in scores):.1f} dB",
-        ]
-        say(f"| {' | '.join(cells + [_gains(scores, method) for method in benchmark.methods])} |", err=aside)
-        report[name] = [asdict(score) for score in scores]
+        scores = report[name] = list(each)
+        counts = (
+            sum(score.verdict in verdicts for score in scores) for verdicts in (("shaken", ""), ("sharp",))
+        )
+        inputs = [score.input_psnr for score in scores if score.input_psnr is not None]
+        gains = (_gains(scores, method) for method in benchmark.methods)
+        row(name, len(scores), *counts, f"{fmean(inputs):.1f} dB" if inputs else "–", *gains)
+    say("", err=aside)
+    row("Confidence", "Frames", "Mean confidence", "Share that gains", head=True)
+    for span, count, confidence, useful in reliability([score for each in report.values() for score in each]):
+        row(span, count, f"{confidence:.0%}", f"{useful:.0%}")
     if json_file:
-        write_report(report, json_file)
+        write_report({name: [asdict(score) for score in each] for name, each in report.items()}, json_file)
 
 
 def _gains(scores: "list[Score]", method: str) -> str:

@@ -33,7 +33,7 @@ def deblur(
         float, typer.Option(metavar="0..1", help="How much of the correction to apply; 0 changes nothing.")
     ] = 1.0,
     force: Annotated[
-        bool, typer.Option("--force", help="Correct photos judged sharp or doubtful too.")
+        bool, typer.Option("--force", help="Correct photos judged sharp, doubtful or defocused too.")
     ] = False,
     blur_size: options.BlurSize = None,
     overwrite: Annotated[
@@ -49,7 +49,7 @@ def deblur(
     tune_runtime()
     from frenet import batch
     from frenet.cli.progress import photo_bar
-    from frenet.restorer import Settings
+    from frenet.settings import Settings
 
     check_report_path(json_file)
     share = batch.Share.from_environment()

@@ -76,7 +76,7 @@ def _survey(paths: list[Path], blur_size: int | None, device: str | None) -> lis
     """The photos, the most shaken first."""
     from frenet import batch
     from frenet.cli.progress import photo_bar
-    from frenet.restorer import Settings
+    from frenet.settings import Settings
 
     if not paths:
         return []
@@ -87,7 +87,7 @@ def _survey(paths: list[Path], blur_size: int | None, device: str | None) -> lis
             bar.finished(photo.path)
             if photo.error:
                 bar.say(f"{photo.path}: {photo.error}", err=True)
-    order = {"shaken": 0, "doubtful": 1, "sharp": 2}
+    order = {"shaken": 0, "doubtful": 1, "defocused": 2, "sharp": 3}
     return sorted(
         photos, key=lambda p: (order[p.blur.verdict], -p.blur.length) if p.blur else (len(order), 0)
     )
@@ -106,16 +106,16 @@ def _show_model(model: dict[str, Any], *, fully: bool) -> None:
 
 
 def _show_photos(photos: list["Survey"]) -> None:
-    from frenet.restorer import made_with
+    from frenet.settings import made_with
 
     if len(photos) > 1:
-        say("  blur  direction  confidence  verdict   photo")
+        say("  blur  direction  confidence  verdict    photo")
     for photo in photos:
         blur, made = photo.blur, photo.provenance
         assert blur is not None
         if len(photos) > 1:
             figures = f"{blur.length:3.0f} px {blur.direction:9.0f}° {blur.confidence:11.0%}"
-            say(f"{figures}  {blur.verdict:8}  {photo.path}")
+            say(f"{figures}  {blur.verdict:9}  {photo.path}")
         else:
             rows = photo.facts | {"blur": blur.summary()}
             _show(str(photo.path), rows | {"result of": made_with(made)} if made else rows)

@@ -31,7 +31,7 @@ def serve(
     import threading
     import webbrowser
 
-    from frenet.restorer import Settings
+    from frenet.settings import Settings
     from frenet.web import Server
 
     settings = Settings(model, overlap=overlap, device=device, precision=precision)

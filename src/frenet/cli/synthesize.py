@@ -33,9 +33,9 @@ def synthesize(
     import numpy as np
 
     from frenet.cli.work_bar import work_bar
+    from frenet.errors import cause
     from frenet.formats import read, result_suffix, write
     from frenet.frame import RawFrame
-    from frenet.restorer import cause
     from frenet.synthesis.pairs import make_pair
 
     if shortest > longest:

@@ -1,29 +1,25 @@
-"""Frames in, sharper frames out."""
+"""Frames in, sharper frames out: the one pipeline of the command, the page and the Python API."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from frenet import weights
-from frenet.colour import decode_srgb, encode_srgb
-from frenet.deblurrer.blocks import in_blocks
-from frenet.encoding import NETWORK_PLANES, Encoding
+from frenet.deblurrer.curves import encoding_of, with_gamma
+from frenet.deblurrer.measuring import guide_device, measure, measure_blur
+from frenet.deblurrer.model import Model
+from frenet.encoding import Encoding
 from frenet.engine import Engine, choose_device
 from frenet.errors import FrenetError
+from frenet.formats import Provenance, fingerprint_of, recorded
 from frenet.frame import Frame, Planes, RawFrame, Window
-from frenet.guide import Blur, measure
-from frenet.network import FrENet, config_of
+from frenet.judge.verdict import Blur
+from frenet.network import config_of
 from frenet.progress import MEASURING_SHARE, Progress, stage
-from frenet.solve.deconvolve import Layout, cut, deconvolve
-from frenet.solve.safeguard import safeguard
-
-_GUIDED_OVERLAP = 4
-"""A guided network only tidies up, and needs less context than a blind one."""
-_GUARD = 2.0
-"""The largest believable correction of a tile, in units of its own contrast."""
-_BLOCK = {"cpu": 1600, "cuda": 4200}
+from frenet.settings import Settings, identify, provenance_for
 
 
 def model_for(frame: Frame) -> str:
@@ -31,72 +27,70 @@ def model_for(frame: Frame) -> str:
     return "raw" if isinstance(frame, RawFrame) else "rgb"
 
 
-def guide_device(device: torch.device) -> torch.device:
-    """The guide works in complex numbers, which MPS supports only in part."""
-    return device if device.type == "cuda" else torch.device("cpu")
-
-
-def measure_blur(
-    frame: Frame,
-    *,
-    blur_size: float | None = None,
-    force: bool = False,
-    device: str | None = None,
-    progress: Progress | None = None,
-) -> Blur:
-    """Measure a frame's shake. `blur_size` is its rough length, and `force` accepts a doubtful estimate."""
-    planes = torch.from_numpy(frame.planes())
-    return measure(
-        planes,
-        Encoding.of(frame),
-        guide_device(choose_device(device)),
-        blur_size,
-        force,
-        stage(progress, 0, 1),
-    )
-
-
 class Deblurrer:
-    """A network, with the guide and the tiling that let it work on frames of any size."""
+    """With no network, each frame gets the shipped model that suits it, loaded when it is first needed."""
 
     def __init__(
         self,
-        network: nn.Module,
+        network: nn.Module | None = None,
         *,
         overlap: int | None = None,
         device: str | None = None,
         precision: str | None = None,
         tile: int | None = None,
     ) -> None:
-        config = config_of(network)
-        self.guided = config is not None and config.guide_channels > 0
-        self._channels = config.channels if config else None
-        if config:
-            tile = config.tile if tile is None or type(network) is FrENet else tile
-            if self.guided and (config.channels, config.guide_channels) not in NETWORK_PLANES.values():
-                raise FrenetError("a guided network has 4 channels and 8 guide channels, or 12 and 16")
-        elif tile is None:
-            raise FrenetError("a network that is not a FrENet needs its tile size: pass tile=")
-        if overlap is None and self.guided:
-            overlap = min(_GUIDED_OVERLAP, tile // 4)
-        self.engine = Engine(network, tile=tile, overlap=overlap, device=device, precision=precision)
-        self._tile = tile
+        self._settings = Settings(overlap=overlap, device=device, precision=precision)
+        self._device = guide_device(choose_device(device))
+        self._shipped: dict[str, Model] = {}
+        self._own = None if network is None else Model(network, tile, overlap, device, precision)
+        self._identity: tuple[str, str | None] = type(network).__name__, None
+        if network is None and (precision or overlap is not None):
+            self._model("raw")  # A wrong option is refused now, and not once for every photo.
 
     @classmethod
     def load(
         cls,
-        model: str | Path,
+        model: str | Path | None = None,
         *,
         overlap: int | None = None,
         device: str | None = None,
         precision: str | None = None,
     ) -> Self:
-        """From "raw", "rgb", a weights file or a run's folder."""
-        return cls(weights.load(model), overlap=overlap, device=device, precision=precision)
+        """From "raw", "rgb", a weights file or a run's folder. By default it goes by each frame."""
+        if model is None:
+            return cls(overlap=overlap, device=device, precision=precision)
+        deblurrer = cls(weights.load(model), overlap=overlap, device=device, precision=precision)
+        deblurrer._identity = identify(model)
+        return deblurrer
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls.load(
+            settings.model or None,
+            overlap=settings.overlap,
+            device=settings.device,
+            precision=settings.precision,
+        )
+
+    @property
+    def guided(self) -> bool:
+        return self._own is None or self._own.guided
+
+    @property
+    def engine(self) -> Engine:
+        if self._own is None:
+            raise FrenetError("this Deblurrer has no one network: load 'raw' or 'rgb'")
+        return self._own.engine
 
     @property
     def network(self) -> nn.Module:
         return self.engine.network
+
+    def warm_up(self) -> None:
+        """Load the models and run a tile through each, which compiles whatever needs it."""
+        for engine in {self._model(name).engine for name in weights.SHIPPED}:
+            if config := config_of(engine.network):
+                engine(torch.zeros(config.input_channels, engine.tile, engine.tile))
 
     def __call__(
         self,
@@ -107,12 +101,21 @@ class Deblurrer:
         blur_size: float | None = None,
         progress: Progress | None = None,
     ) -> Frame:
-        """The frame with its shake removed, or the frame itself if it needs nothing."""
-        if _checked(strength) == 0:
-            return frame
-        split = MEASURING_SHARE * self.guided
-        blur = self.measure(frame, blur_size=blur_size, force=force, progress=stage(progress, 0, split))
-        return self.restore(frame, blur, strength=strength, progress=stage(progress, split, 1))
+        """The frame with its shake removed, or itself if it needs nothing. Either carries the record."""
+        record, split = self.provenance(frame, strength, force, blur_size), MEASURING_SHARE * self.guided
+        if strength:
+            blur = self.measure(frame, blur_size=blur_size, force=force, progress=stage(progress, 0, split))
+            frame = self.restore(frame, blur, strength=strength, progress=stage(progress, split, 1))
+        # In place, since a caller tells by identity that nothing was changed.
+        object.__setattr__(frame, "metadata", recorded(frame, record).metadata)
+        return frame
+
+    def provenance(self, frame: Frame, strength: float, force: bool, blur_size: float | None) -> Provenance:
+        """What the result of `frame` records."""
+        settings = replace(self._settings, strength=strength, force=force, blur_size=blur_size)
+        return provenance_for(
+            self._identity if self._own else identify(model_for(frame)), settings, fingerprint_of(frame)
+        )
 
     def measure(
         self,
@@ -123,11 +126,12 @@ class Deblurrer:
         progress: Progress | None = None,
     ) -> Blur | None:
         """The frame's blur, or None if the network is blind and has no use for it."""
-        self._check_kind(isinstance(frame, RawFrame))
+        if self._own:
+            self._own.check_kind(isinstance(frame, RawFrame))
         if not self.guided:
             return None
         return measure_blur(
-            frame, blur_size=blur_size, force=force, device=str(self.engine.device), progress=progress
+            frame, blur_size=blur_size, force=force, device=str(self._device), progress=progress
         )
 
     def restore(
@@ -139,97 +143,71 @@ class Deblurrer:
         window: Window | None = None,
         progress: Progress | None = None,
     ) -> Frame:
-        """Remove a measured blur from the frame, or from only its `window` (top, left, height, width)."""
-        self._check_kind(isinstance(frame, RawFrame))
+        """Remove a measured blur from the frame, or from only its `window` (top, left, height, width).
+
+        The frame may be a crop of the one that was measured.
+        """
+        if self._own:
+            self._own.check_kind(isinstance(frame, RawFrame))
         if self.guided and blur is None:
             raise FrenetError("a guided model needs the blur: pass what `measure` returns")
-        report, encoding = stage(progress, 0, 1), Encoding.of(frame)
-        if _checked(strength) == 0 or (self.guided and blur and not blur.shaken):
+        blur, report = blur if self.guided else None, stage(progress, 0, 1)
+        record = self.provenance(
+            frame, strength, bool(blur and blur.forced), blur.given_length if blur else None
+        )
+        if strength == 0 or (blur and not blur.shaken):
             report(1)
             return frame if window is None else frame.crop(*window)
-        if window is None:
-            planes = torch.from_numpy(frame.planes())
-            return frame.with_planes(self._restore(planes, encoding, blur, strength, report).numpy())
 
-        # A crop is restored with a rim of context, which in turn has the Wiener filter's margin around it.
-        rim = 16 if self.guided else self._tile
-        reach = rim + (Layout.plan(blur.shake, blur.size).side // 2 if self.guided and blur else 0)
-        top, left = max(window[0] - reach, 0), max(window[1] - reach, 0)
+        model, encoding = (
+            self._model(model_for(frame)),
+            encoding_of(frame, blur.gamma) if blur else Encoding.of(frame),
+        )
+        if window is None:
+            planes = model.restore(
+                torch.from_numpy(frame.planes()), encoding, blur, strength, report, corner=frame.corner
+            )
+            return recorded(frame.with_planes(planes.numpy()), record)
+
+        rim, margin = model.context(blur)
+        top, left = max(window[0] - rim - margin, 0), max(window[1] - rim - margin, 0)
         y, x, (height, width) = window[0] - top, window[1] - left, frame.crop(*window).size
-        context = frame.crop(top, left, y + height + reach, x + width + reach)
+        context = frame.crop(top, left, y + height + rim + margin, x + width + rim + margin)
         planes, cell = torch.from_numpy(context.planes()), encoding.cell
         rows, columns = (
             slice(max(start - rim, 0) // 2 * 2 // cell, (start + length + rim) // cell)
             for start, length in ((y, height), (x, width))
         )
-        planes[:, rows, columns] = self._restore(
-            planes, encoding, blur, strength, report, (rows, columns), (top, left)
+        planes[:, rows, columns] = model.restore(
+            planes, encoding, blur, strength, report, (rows, columns), context.corner
         )
-        return context.with_planes(planes.numpy()).crop(y, x, height, width)
+        return recorded(context.with_planes(planes.numpy()).crop(y, x, height, width), record)
 
     def restore_planes(self, planes: Planes, *, force: bool = False) -> Planes:
         """Deblur four RGGB planes or three sRGB ones. If they need nothing, the same array comes back."""
-        values, bayer, blur = torch.from_numpy(planes), len(planes) == 4, None
-        self._check_kind(bayer)
-        if not self.guided:
-            return self.engine(values).numpy()
+        values, bayer, quiet = torch.from_numpy(planes), len(planes) == 4, stage(None, 0, 1)
+        model = self._model("raw" if bayer else "rgb")
+        model.check_kind(bayer)
+        if not model.guided:
+            return model.engine(values).numpy()
         means = values.mean((1, 2)).clamp(min=1e-6)  # With no white balance on record, the scene is grey.
         encoding = (
             Encoding("bayer", tuple((means[1] / means).clamp(0.5, 4).tolist())) if bayer else Encoding("srgb")
         )
-        blur = measure(values, encoding, guide_device(self.engine.device), None, force)
+        blur = measure(values, encoding, self._device, None, force, quiet)
         return (
-            self._restore(values, encoding, blur, 1.0, stage(None, 0, 1)).numpy() if blur.shaken else planes
+            model.restore(values, with_gamma(encoding, blur.gamma), blur, 1.0, quiet).numpy()
+            if blur.shaken
+            else planes
         )
 
-    def _check_kind(self, bayer: bool) -> None:
-        if self._channels not in ((None, 4) if bayer else (None, 12 if self.guided else 3)):
-            has, wants = ("a Bayer RAW file", "raw") if bayer else ("not a Bayer RAW file", "rgb")
-            raise FrenetError(f"the model does not suit this photo, which is {has}: use the model {wants!r}")
-
-    @torch.no_grad()
-    def _restore(
-        self,
-        planes: Tensor,
-        encoding: Encoding,
-        blur: Blur | None,
-        strength: float,
-        progress: Progress,
-        part: tuple[slice, slice] = (slice(0, None), slice(0, None)),
-        corner: tuple[int, int] = (0, 0),
-    ) -> Tensor:
-        """The restored `part` of planes that start at `corner` of their frame."""
-        cell, before = encoding.cell, planes[:, part[0], part[1]]
-        if blur is None or not self.guided:
-            after = self._blind(before, encoding, progress)
-        else:
-            device = guide_device(self.engine.device)
-            shake = blur.shake.to(device)
-
-            def block(window: Window, report: Progress) -> Tensor:
-                mild, second = deconvolve(planes, window, encoding, shake, blur.size, corner)
-                report(0.3)
-                photo = cut(planes, window, cell)[0].to(device)
-                tiles = encoding.network_input(photo, mild, second)
-                output = self.engine(tiles, progress=lambda n, of: report(0.3 + 0.7 * n / of), guard=_GUARD)
-                return safeguard(encoding.from_network(output, photo), photo, mild, encoding, blur.length)
-
-            height, width = (length * cell + length * cell % 2 for length in before.shape[1:])
-            window = part[0].start * cell, part[1].start * cell, height, width
-            after = in_blocks(window, cell, _BLOCK[device.type], block, progress)
-            after, strength = after[:, : before.shape[1], : before.shape[2]], strength * blur.trust
-        return after if strength == 1 else after.lerp_(before, 1 - strength)
-
-    def _blind(self, planes: Tensor, encoding: Encoding, progress: Progress) -> Tensor:
-        """The paper's way: every tile, as it is. A picture model sees linear light sRGB-encoded."""
-        tiles = encode_srgb(planes) if encoding.kind == "linear" else planes
-        tiles = tiles.expand(3, -1, -1) if len(planes) == 1 else tiles
-        output = self.engine(tiles, progress=lambda done, total: progress(done / total))
-        output = output.mean(0, keepdim=True) if len(planes) == 1 else output
-        return decode_srgb(output) if encoding.kind == "linear" else output
-
-
-def _checked(strength: float) -> float:
-    if not 0 <= strength <= 1:
-        raise FrenetError(f"the strength must be from 0 to 1, not {strength}")
-    return strength
+    def _model(self, name: str) -> Model:
+        """Its own model, or else the shipped one of this name."""
+        if self._own:
+            return self._own
+        if name not in self._shipped:
+            given = self._settings
+            self._shipped[name] = Model(
+                weights.load(name), None, given.overlap, given.device, given.precision
+            )
+        return self._shipped[name]

@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from frenet.deblurrer.deblurrer import guide_device, measure_blur
+from frenet.deblurrer.measuring import guide_device, measure_blur
 from frenet.encoding import Encoding
 from frenet.engine import choose_device
 from frenet.errors import FrenetError
 from frenet.frame import Frame, Planes
-from frenet.guide import Blur
+from frenet.judge.verdict import Blur
 from frenet.solve.deconvolve import deconvolve
 
 
@@ -17,7 +17,9 @@ def network_input(frame: Frame, blur: Blur | None = None, *, device: str | None 
     blur = blur or measure_blur(frame, force=True, device=device)
     planes, encoding = even_planes(frame).to(guide_device(choose_device(device))), Encoding.of(frame)
     window = (0, 0, encoding.cell * planes.shape[1], encoding.cell * planes.shape[2])
-    mild, second = deconvolve(planes, window, encoding, blur.shake.to(planes.device), blur.size, (0, 0))
+    mild, second = deconvolve(
+        planes, window, encoding, blur.operator.to(planes.device), blur.size, blur.within(frame.corner)
+    )
     return encoding.network_input(planes, mild, second).cpu().numpy()
 
 

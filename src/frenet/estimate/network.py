@@ -21,8 +21,6 @@ SIDE = 64
 """Of a kernel, in taps."""
 WINDOW = 160
 """The side of the windows that it is trained on. Any multiple of 8 from `SIDE` works."""
-EXPONENTS = (0.45, 0.58, 0.76, 1.0, 1.3, 1.7)
-"""The tone curves that it tells apart: light is a picture's sRGB-decoded values to one of these powers."""
 
 _FITS = 3
 """One fit is to the grey view as it is, and two are to its square, which is nearer to linear light."""
@@ -53,8 +51,6 @@ class Answer(NamedTuple):
     """The logarithm of 2 + the blur's length in taps. It holds for blur that overflows the kernel too."""
     error: Tensor
     """The expected `distance` from the true kernel."""
-    curves: Tensor
-    """The log odds of each of `EXPONENTS`."""
 
 
 def _lags(spectra: Tensor) -> Tensor:
@@ -68,9 +64,7 @@ class Estimator(nn.Module):
         self.edges = UNet(4 * 8, 4 * 4 * _FITS, _WIDTH, deep=False)
         self.log_ridge = nn.Parameter(torch.zeros(_FITS, 1, 1))
         self.drawing = UNet(_FITS + 3, 1, _WIDTH, deep=True)
-        self.head = nn.Sequential(
-            nn.Linear(4 * _WIDTH + _FITS + 1, 64), nn.ReLU(), nn.Linear(64, 2 + len(EXPONENTS))
-        )
+        self.head = nn.Sequential(nn.Linear(4 * _WIDTH + _FITS + 1, 64), nn.ReLU(), nn.Linear(64, 2))
 
     def moments(self, windows: Tensor, kernels: Tensor) -> Moments:
         """Of B×1×H×W windows of a grey view, each with the last answer for its place."""
@@ -107,6 +101,4 @@ class Estimator(nn.Module):
         marks = torch.stack([(30 * kernels + 1e-9).sqrt(), 3 * centre.expand_as(kernels)], 1)
         drawn, features = self.drawing(torch.cat([torch.asinh(0.6 * maps * energy.rsqrt()), marks], 1))
         told = self.head(torch.cat([features, moments.features, energy.flatten(1).log() / 4 + 3], 1)).float()
-        return Answer(
-            (4 * drawn).flatten(1).softmax(1).view_as(kernels), told[:, 0] + 2, told[:, 1], told[:, 2:]
-        )
+        return Answer((4 * drawn).flatten(1).softmax(1).view_as(kernels), told[:, 0] + 2, told[:, 1])

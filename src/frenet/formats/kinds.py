@@ -19,6 +19,7 @@ PICTURE_SUFFIXES = {
     "HEIC": (".heic", ".heif", ".hif"),
 }
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+NOT_A_PHOTO = "not a photo: its ending is not that of a RAW file or a picture"
 
 
 def kind_by_name(path: Path) -> str | None:

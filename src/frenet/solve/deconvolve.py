@@ -8,7 +8,7 @@ from itertools import product
 import torch
 from torch import Tensor
 
-from frenet.blur.shake import Shake, places_in
+from frenet.blur.operator import Operator, places_in
 from frenet.blur.spectra import taper
 from frenet.encoding import Encoding
 from frenet.frame import Window
@@ -39,13 +39,13 @@ class Layout:
         return self.side - 2 * self.margin - self.blend
 
     @classmethod
-    def plan(cls, shake: Shake, size: tuple[int, int]) -> "Layout":
+    def plan(cls, blur: Operator, size: tuple[int, int]) -> "Layout":
         """Regions small enough that the kernel hardly changes across one, as far as the work allows."""
-        offsets = shake.to("cpu").offsets(_CORNERS)
-        weights = shake.weights.cpu()
+        offsets = blur.to("cpu").offsets(_CORNERS)
+        weights = blur.weights.cpu()
         spread = float((offsets.square().sum(-1) @ weights).max().sqrt())
         change = float(((offsets - offsets[-1]).square().sum(-1) @ weights).max().sqrt())
-        margin = max(2 * round(10 + 2 * spread), 2 * (shake.to("cpu").reach(_CORNERS) // 2 + 2))
+        margin = max(2 * round(10 + 2 * spread), 2 * (blur.to("cpu").reach(_CORNERS) // 2 + 2))
         wanted = min(0.4 * math.hypot(*size) / 2 / (change + 1e-3), 320)
         overlap = max(_WORK / math.prod(size), _LEAST_WORK)
         for side in (*_SIDES, 256 * math.ceil(margin / 32)):
@@ -88,15 +88,15 @@ def deconvolve(
     planes: Tensor,
     window: Window,
     encoding: Encoding,
-    shake: Shake,
+    blur: Operator,
     size: tuple[int, int],
     corner: tuple[int, int],
 ) -> tuple[Tensor, Tensor]:
-    """Both of `wiener`'s deconvolutions of an even window, as light on the shake's device.
+    """Both of `wiener`'s deconvolutions of an even window, as light on the blur's device.
 
     `planes` are the part of a frame of `size` that starts at `corner`.
     """
-    layout, device = Layout.plan(shake, size), shake.poses.device
+    layout, device = Layout.plan(blur, size), blur.device
     side, margin, kept = layout.side, layout.margin, layout.step + layout.blend
     # The regions close up to fit the window, so that each has the kernel of a place where it is used.
     tops, lefts = (
@@ -112,7 +112,7 @@ def deconvolve(
     middle = (torch.tensor(window[2:]).clamp(max=kept) - 1) / 2
     places = places_in(size, torch.tensor(starts) + torch.tensor(window[:2]) + torch.tensor(corner) + middle)
     places = places.to(device)
-    kernels = shake.kernels(places, min(2 * shake.reach(places) + 1, side - 1))
+    kernels = blur.kernels(places, min(2 * blur.reach(places) + 1, side - 1))
     fade = taper((side, side), 0.7 * margin, device)
     shares = [dict(zip(axis, blend_weights(axis, kept).to(device), strict=True)) for axis in (tops, lefts)]
 

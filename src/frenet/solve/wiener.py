@@ -8,7 +8,7 @@ with no demosaicing.
 import torch
 from torch import Tensor
 
-from frenet.blur.shake import transfer
+from frenet.blur.kernels import transfer
 from frenet.blur.spectra import gradient_power, power
 from frenet.fusion import fused
 

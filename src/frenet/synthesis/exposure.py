@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from frenet.blur.shake import Shake, transfer
+from frenet.blur.kernels import transfer
+from frenet.blur.shake import Shake
 
 _LONG_LENS = 1e-4
 """The perspective that stands for none: a focal length of a hundred half diagonals."""

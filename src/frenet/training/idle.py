@@ -31,6 +31,12 @@ def idle_keys(recipe: Recipe) -> dict[str, str]:
     loss = recipe.loss
     rules = [
         (recipe.module, "[module]", ["new_ends", "new_blocks"]),
+        (recipe.task == "restore", 'task = "restore"', ["synthetic.panoramas"]),
+        (
+            recipe.task != "restore",
+            f'task = "{recipe.task}"',
+            [f"synthetic.{key}" for key in ("lengths", "tiles", "still", "subjects", "lamps")],
+        ),
         (loss.name == "paper", 'loss.name = "paper"', ["loss.floor"]),
         (loss.name == "psnr", 'loss.name = "psnr"', ["loss.frequency_weight"]),
         (loss.path, "loss.path", ["loss.name", "loss.frequency_weight", "loss.floor"]),

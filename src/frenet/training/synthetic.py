@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from frenet.blur.operator import CENTRE
 from frenet.encoding import NETWORK_PLANES, Encoding
 from frenet.errors import FrenetError
 from frenet.frame import Planes
@@ -30,7 +31,6 @@ from frenet.synthesis.scene import (
 
 _CROPS = 8
 """Crops whose tiles are dealt in turn, so that one batch sees several blurs."""
-_CENTRE = torch.zeros(1, 2)
 
 
 @dataclass(frozen=True)
@@ -113,8 +113,8 @@ class SyntheticSamples:
             sharp = add_lamps(sharp, rng)
         length = 0.0 if rng.random() < config.still else log_uniform(rng, *config.lengths)
         shake = draw_shake(rng, length)
-        side = min(2 * shake.reach(_CENTRE) + 17, self.side - 1)
-        light = Pair(convolve(sharp, shake.kernels(_CENTRE, side).to(self.device)), sharp)
+        side = min(2 * shake.reach(CENTRE) + 17, self.side - 1)
+        light = Pair(convolve(sharp, shake.kernels(CENTRE, side).to(self.device)), sharp)
         if rng.random() < config.subjects:
             light = add_subject(light, camera.light(self.photos.crop(rng, (self.side, self.side))), rng)
         pair = _record(light, camera, raw, rng)
@@ -122,7 +122,7 @@ class SyntheticSamples:
             return pair.blurred, pair.sharp
 
         encoding = Encoding("bayer", camera.gains) if raw else Encoding("srgb")
-        kernel = misjudge(shake, length, rng).kernels(_CENTRE, side).to(self.device)
+        kernel = misjudge(shake, length, rng).kernels(CENTRE, side).to(self.device)
         clipped = encoding.clipped(pair.blurred)[None]
         mild, second = wiener(
             encoding.light(pair.blurred)[None], kernel, torch.zeros_like(clipped), clipped, raw

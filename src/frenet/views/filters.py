@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from frenet.blur.shake import transfer
+from frenet.blur.kernels import transfer
 from frenet.blur.spectra import gradient_power, power, taper
 
 _MARGIN = 16

@@ -16,7 +16,7 @@ _STRIP = 128
 def _luminance(planes: Tensor, encoding: Encoding) -> Tensor:
     """Of a picture's own values, or of light held to the level at which green clips."""
     if encoding.kind != "srgb":
-        planes = encoding.light(planes).clamp(max=min(encoding.clip))
+        planes = encoding.light(planes).clamp(max=min(encoding.clip) * encoding.peak)
     if encoding.kind == "bayer":
         return bayer_luminance(functional.pad(planes, (2,) * 4, "reflect"))[0]
     return planes[0] if len(planes) == 1 else torch.tensordot(planes.new_tensor(_LUMA), planes, 1)

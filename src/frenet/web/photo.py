@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from frenet.errors import FrenetError
 from frenet.formats import result_suffix
-from frenet.guide import Blur
-from frenet.restorer import Settings, needs_work
+from frenet.judge.verdict import Blur
+from frenet.settings import Settings
 
 State = Literal["waiting", "measuring", "measured", "sharpening", "done", "cancelled", "failed"]
 
@@ -26,7 +26,7 @@ class Attempt:
 
     @property
     def corrects(self) -> bool:
-        return self.measured and needs_work(self.blur)
+        return self.measured and (self.blur is None or self.blur.shaken)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from frenet import formats
 from frenet.frame import Frame
-from frenet.guide import Blur
+from frenet.judge.verdict import Blur
 from frenet.web.photo import Look
 
 OVERVIEW = 1600

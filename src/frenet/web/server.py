@@ -13,8 +13,8 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from frenet.errors import FrenetError
-from frenet.restorer import Settings, cause
+from frenet.errors import FrenetError, cause
+from frenet.settings import Settings
 from frenet.web.routes import NotFound, Reply, Request, answer
 from frenet.web.scratch import Scratch
 from frenet.web.studio import Studio

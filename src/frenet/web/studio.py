@@ -15,19 +15,12 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from frenet import formats
-from frenet.errors import FrenetError
-from frenet.frame import Frame
-from frenet.restorer import (
-    NOT_A_PHOTO,
-    Progress,
-    Restorer,
-    Settings,
-    Window,
-    cause,
-    measuring,
-    provenance_of,
-    restoring,
-)
+from frenet.deblurrer import Deblurrer
+from frenet.errors import FrenetError, cause
+from frenet.formats.kinds import NOT_A_PHOTO
+from frenet.frame import Frame, Window
+from frenet.progress import Progress, measuring, restoring
+from frenet.settings import Settings
 from frenet.web import pictures, results
 from frenet.web.photo import Attempt, Photo, State
 from frenet.web.turns import Turns
@@ -54,8 +47,8 @@ class Studio:
         self._changed = threading.Condition()
         self._turns = Turns(self._changed)
         # A crop interrupts a whole frame, so it needs an engine of its own.
-        self._wholes, self._crops, self._cropping = Restorer(), Restorer(), threading.Lock()
-        self._crops.check(settings)
+        self._wholes, self._crops = Deblurrer.of(settings), Deblurrer.of(settings)
+        self._cropping = threading.Lock()
         # Pixels wait on disk, so that memory does not grow with the number of photos.
         self._frame = lru_cache(2)(lambda photo: formats.read(photo.path))
         self._result = lru_cache(1)(self._load_result)
@@ -74,7 +67,7 @@ class Studio:
 
         def load() -> None:
             with self._cropping, suppress(FrenetError):  # the photo that needs the model will show the error
-                self._crops.warm_up(self._settings)
+                self._crops.warm_up()
 
         self._workers.append(threading.Thread(target=load, daemon=True))
         self._workers[-1].start()
@@ -156,7 +149,7 @@ class Studio:
             else:
                 with self._cropping:
                     crop = self._crops.restore(
-                        self._frame(photo), attempt.blur, attempt.settings, window=window
+                        self._frame(photo), attempt.blur, strength=attempt.settings.strength, window=window
                     )
             return pictures.developed(crop, photo.seen(), longest)
 
@@ -173,7 +166,7 @@ class Studio:
             frame = self._frame(photo)
             if attempt.corrects:
                 frame = results.blend(frame, self._result(photo, attempt), strength)
-            provenance = provenance_of(frame, settings, formats.fingerprint_of(frame))
+            provenance = self._wholes.provenance(frame, settings.strength, settings.force, settings.blur_size)
             try:
                 formats.write(frame, target, provenance=provenance)
             except FrenetError as error:
@@ -219,7 +212,8 @@ class Studio:
         progress(0)
         frame = self._frame(photo)
         photo.look = photo.look or pictures.look_at(frame)
-        attempt.blur = self._wholes.measure(frame, attempt.settings, measuring(progress))
+        size, force = attempt.settings.blur_size, attempt.settings.force
+        attempt.blur = self._wholes.measure(frame, blur_size=size, force=force, progress=measuring(progress))
         attempt.measured = True
         return "measured" if attempt.corrects else "done"
 
@@ -227,7 +221,9 @@ class Studio:
         if photo is self._chosen:
             time.sleep(_HEAD_START)
         restoring(progress)(0)
-        result = self._wholes.restore(self._frame(photo), attempt.blur, attempt.settings, restoring(progress))
+        result = self._wholes.restore(
+            self._frame(photo), attempt.blur, strength=attempt.settings.strength, progress=restoring(progress)
+        )
         results.save(result, photo.result_path(attempt))
         return "done"
 

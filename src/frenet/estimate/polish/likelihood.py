@@ -135,7 +135,12 @@ class Likelihood:
     def __init__(self, regions: Tensor, clipped: Tensor, level: int, notched: bool) -> None:
         self.regions, self.shape = regions, (regions.shape[1] - 1, regions.shape[2] - 1)
         self._spectra, self._level = gradient_spectra(regions, clipped, notched), level
+        self._clipped, self._notched = clipped, notched
         self._bands: dict[float, tuple[Band, Tensor, Tensor]] = {}
+
+    def of(self, regions: Tensor) -> "Likelihood":
+        """Of the same regions with other values."""
+        return Likelihood(regions, self._clipped, self._level, self._notched)
 
     def _within(self, kept: float) -> tuple[Band, Tensor, Tensor]:
         """A band, and in it the regions' weighted power and their two gradients."""

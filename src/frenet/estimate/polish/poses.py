@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from frenet.blur.shake import Shake, corners, motion_basis, splat
+from frenet.blur.kernels import corners, splat
+from frenet.blur.shake import Shake, motion_basis
 from frenet.estimate.polish.likelihood import Likelihood, Outlook
 from frenet.estimate.polish.prior import Array, pathlessness
 
@@ -58,15 +58,6 @@ class Fit:
         self._generator = torch.Generator().manual_seed(seed)
         self._scenes = likelihood.first_scenes(self.kernels())
         self.misfits = self.settle(4)
-
-    @property
-    def length(self) -> float:
-        return float(self.shake.extents(self.places)[0].median())
-
-    @property
-    def core(self) -> float:
-        """The greatest share of a kernel's light in 3×3 pixels."""
-        return 9 * float(functional.avg_pool2d(self.kernels(), 3, 1).amax((1, 2)).median())
 
     @property
     def cost(self) -> float:

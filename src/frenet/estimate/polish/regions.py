@@ -1,4 +1,4 @@
-"""A frame's luminance at several scales, and the regions of it that say most about the blur."""
+"""A frame's linear luminance at several scales, and the regions of it that say most about the blur."""
 
 import math
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from frenet.blur.shake import places_in
+from frenet.blur.operator import places_in
 from frenet.encoding import Encoding, bayer_luminance
 from frenet.estimate.polish.likelihood import Likelihood
 
@@ -30,7 +30,7 @@ def _starts(length: int, side: int) -> Tensor:
     return torch.linspace(0, room, math.ceil(room / (0.65 * side) - 0.2) + 1).long() // 2 * 2
 
 
-class Pyramid:
+class Luminance:
     """Level n is the frame reduced by 2ⁿ. Level 0 is never made whole: only its regions are."""
 
     def __init__(self, planes: Tensor, encoding: Encoding, device: torch.device) -> None:
@@ -54,6 +54,10 @@ class Pyramid:
         while len(self._levels) < level:
             self._levels.append(_halved(self._levels[-1]))
         return self._levels[level - 1]
+
+    def prepare(self, level: int) -> None:
+        """Make all that `regions` needs up to this level, so that threads can then share it."""
+        self._level(level + 1)
 
     def shape(self, level: int) -> tuple[int, int]:
         if level == 0:
@@ -109,10 +113,3 @@ class Pyramid:
         )
         notched = level == 0 and self.encoding.kind == "bayer"
         return Likelihood(both[:, 0], both[:, 1], level, notched), places[chosen]
-
-    def windows(self, level: int, side: int, count: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Above level 0: the luminance, clipping and places of up to count × count windows, evenly spread."""
-        shape = self.shape(level)
-        tops, lefts = (torch.linspace(0, n - side, min(count, 4 * n // side - 3)).long() for n in shape)
-        both = self._level(level).unfold(1, side, 1).unfold(2, side, 1)[:, tops[:, None], lefts].flatten(1, 2)
-        return both[0], both[1], places_in(shape, torch.cartesian_prod(tops, lefts) + side / 2)

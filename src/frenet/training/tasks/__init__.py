@@ -10,10 +10,12 @@ from torch import Tensor, nn
 
 from frenet.errors import FrenetError
 from frenet.estimate.network import Estimator
+from frenet.judge.network import Judge
 from frenet.paths import expand_home
 from frenet.synthesis.scenery import Scenery
 from frenet.training.synthetic import SyntheticData
 from frenet.training.tasks.estimating import EstimatorLoss, estimator_sample
+from frenet.training.tasks.judging import JudgeLoss, judge_sample
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,10 @@ class Task:
     sample: Callable[[Scenery, np.random.Generator], tuple[Tensor, ...]]
 
 
-TASKS = {"estimate": Task(Estimator, EstimatorLoss, estimator_sample)}
+TASKS = {
+    "estimate": Task(Estimator, EstimatorLoss, estimator_sample),
+    "judge": Task(Judge, JudgeLoss, judge_sample),
+}
 
 
 class TaskSamples:

@@ -7,17 +7,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from frenet.blur.kernels import disc, distance, point, recentred
+from frenet.blur.kernels import disc, distance, point, recentred, wiener_gain
+from frenet.blur.operator import CENTRE
 from frenet.blur.shake import Shake
-from frenet.colour import decode_srgb
-from frenet.estimate.network import EXPONENTS, SIDE, WINDOW, Estimator
+from frenet.estimate.network import SIDE, WINDOW, Estimator
 from frenet.synthesis.camera import soften
 from frenet.synthesis.exposure import convolve
 from frenet.synthesis.motion import draw_shake, log_uniform
 from frenet.synthesis.scene import misjudge
 from frenet.synthesis.scenery import Scenery
 from frenet.training.tasks.shots import draw_camera, is_featureless, mistaken, view_of
-from frenet.views.grey import resized
 
 _MARGIN = 16
 _SHAPE = WINDOW + 2 * _MARGIN, 2 * WINDOW + 2 * _MARGIN
@@ -25,7 +24,7 @@ _SHAPE = WINDOW + 2 * _MARGIN, 2 * WINDOW + 2 * _MARGIN
 _LONGEST = 48
 """In taps. Of a longer blur only the length is learned."""
 _ROUNDS = 2
-_CENTRE, _HALVES = torch.zeros(1, 2), torch.tensor([[0, -0.25], [0, 0.25]])
+_HALVES = torch.tensor([[0, -0.25], [0, 0.25]])
 
 
 def _draw_blur(rng: np.random.Generator) -> tuple[float, float, bool]:
@@ -48,21 +47,12 @@ def _guess(shake: Shake, length: float, rng: np.random.Generator) -> Tensor:
     shake = mistaken(shake, length, rng) if rng.random() < 0.3 else shake
     for _ in range(rng.integers(1, 4)):
         shake = misjudge(shake, 1.5 * length, rng)
-    kernel = soften(shake.centred().kernels(_CENTRE, SIDE), rng.uniform(0.4, 1.5))[0]
+    kernel = soften(shake.centred().kernels(CENTRE, SIDE), rng.uniform(0.4, 1.5))[0]
     return kernel / kernel.sum()
 
 
-def _curve(view: Tensor, light: Tensor) -> Tensor:
-    """The index in `EXPONENTS` of the slope of log light against the log of the decoded view."""
-    weights = (view * (view > 0.03) * (view < 0.93) * (light < 1)).flatten() + 1e-9
-    logs = torch.stack([decode_srgb(view), light]).flatten(1).clamp(min=1e-4).log()
-    moments = torch.cov(logs, correction=0, aweights=weights)
-    slope = (moments[0, 1] / (moments[0, 0] + 1e-9)).clamp(min=0.1)
-    return (view.new_tensor(EXPONENTS).log() - slope.log()).abs().argmin()
-
-
 def estimator_sample(scenery: Scenery, rng: np.random.Generator) -> tuple[Tensor, ...]:
-    """Two windows of one exposure, the kernel to start from, and the true kernel, length and curve."""
+    """Two windows of one exposure, the kernel to start from, and the true kernel and length."""
     raw, zoom = rng.random() < 0.2, rng.choice([1, 1.5, 2], p=(0.62, 0.26, 0.12))
     shape, camera = (round(zoom * _SHAPE[0]), round(zoom * _SHAPE[1])), draw_camera(rng, raw)
     for _ in range(4):
@@ -75,18 +65,17 @@ def estimator_sample(scenery: Scenery, rng: np.random.Generator) -> tuple[Tensor
     # Each half has the kernel of its own place, and the answer is the one between them.
     side = min(2 * round(zoom * (length + radius)) + 17, shape[0] - 1)
     kernels = soften(shake.scaled(zoom).kernels(_HALVES, side), rng.choice([0, rng.uniform(0.3, 1.2)]))
-    truth = shake.kernels(_CENTRE, SIDE)
+    truth = shake.kernels(CENTRE, SIDE)
     if radius:
         kernels, truth = convolve(kernels, disc(zoom * radius)), convolve(truth, disc(radius))
     halves = zip(scene.chunk(2, 2), kernels.to(scene.device), strict=True)
     light = torch.cat([convolve(half, kernel) for half, kernel in halves], 2).clamp(min=0)
 
     view = view_of(light, camera, raw, _SHAPE, rng)
-    luminance = resized(light.clamp(max=1.5).mean(0), _SHAPE)
     windows = torch.stack(view[_MARGIN:-_MARGIN].chunk(2, 1))[..., _MARGIN // 2 : -_MARGIN // 2]
     guess = _guess(shake, length, rng) if guided else point(SIDE)
     extent = torch.tensor(math.hypot(length, 2 * radius))
-    return windows, guess, truth[0], extent, _curve(view[::3, ::3], luminance[::3, ::3])
+    return windows, guess, truth[0], extent
 
 
 class EstimatorLoss(nn.Module):
@@ -96,25 +85,19 @@ class EstimatorLoss(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(
-        self, windows: Tensor, kernels: Tensor, truth: Tensor, length: Tensor, curve: Tensor
-    ) -> Tensor:
+    def forward(self, windows: Tensor, kernels: Tensor, truth: Tensor, length: Tensor) -> Tensor:
         count, each = windows.shape[:2]
         shares = torch.eye(count, device=windows.device).repeat_interleave(each, 1) / each
         fits, losses = length < _LONGEST, []
         for _ in range(_ROUNDS):
             moments = self.network.moments(windows.flatten(0, 1)[:, None], kernels.repeat_interleave(each, 0))
             answer = self.network(moments.pooled(shares), kernels)
-            error = distance(answer.kernels, truth)
-            losses.append(
-                (error + 0.05).log() * fits
-                + 0.3
-                * functional.smooth_l1_loss(answer.log_length, (length + 2).log(), reduction="none", beta=0.2)
-                + 0.5
-                * functional.smooth_l1_loss(
-                    answer.error, error.detach().where(fits, 0.6), reduction="none", beta=0.1
-                )
-                + 0.06 * functional.cross_entropy(answer.curves, curve, reduction="none") * (length > 4)
+            error, gain = distance(answer.kernels, truth), wiener_gain(answer.kernels, truth)
+            drawing = 0.7 * (error + 0.03).log() - 0.15 * gain * (length > 2.5)
+            telling = 0.3 * functional.smooth_l1_loss(answer.log_length, (length + 2).log(), beta=0.2)
+            telling += 0.5 * functional.smooth_l1_loss(
+                answer.error, error.detach().where(fits, 0.6), beta=0.1
             )
+            losses.append((drawing * fits).mean() + telling)
             kernels = recentred(answer.kernels.detach())
         return torch.stack(losses).mean()

@@ -34,12 +34,10 @@ export function verdict(photo) {
   if (!photo.measured) return [state === "cancelled" ? "Cancelled" : "Measuring the blur…", ""];
   if (!blur) return ["Blind model", "This model does not measure blur, and corrects every photo."];
   const confidence = `confidence ${percent(blur.confidence)}`;
-  if (photo.corrects) {
-    return [`${Math.round(blur.length)} px of blur`, `Direction ${shownDirection(photo)}°, ${confidence}.`];
-  }
-  if (blur.verdict === "sharp") return ["No blur found", "The photo stays as it is."];
-  if (!blur.length) return ["Left alone", "The photo is too small for its blur to be measured."];
-  return ["Left alone", `The blur estimate is doubtful (${confidence}), and correcting it could do harm.`];
+  const reason = blur.reason[0].toUpperCase() + blur.reason.slice(1);
+  if (photo.corrects) return [reason, `Direction ${shownDirection(photo)}°, ${confidence}.`];
+  if (blur.verdict === "sharp") return [reason, "The photo stays as it is."];
+  return ["Left alone", `${reason}.`];
 }
 
 export function afterTag(photo, hasResult) {

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shaken_scenes import CENTRE, degrees_apart, line
 
-from frenet.blur.shake import Shake, places_in
+from frenet.blur.operator import places_in
+from frenet.blur.shake import Shake
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.motion import draw_shake
 

@@ -33,7 +33,7 @@ def test_the_true_kernel_beats_no_blur_its_own_reverse_and_a_line():
 
 def test_no_blur_beats_a_shake_in_a_sharp_photo():
     likelihood = likelihood_of(Shake.still())
-    assert misfit(likelihood, Shake.still()) < misfit(likelihood, SHAKE) - 0.2
+    assert misfit(likelihood, Shake.still()) < misfit(likelihood, line(12, 30)) - 0.2
 
 
 @pytest.mark.parametrize("outlook", [Outlook(), Outlook(floor=0.01, kept=0.5, stiffness=4, sparsity=0.9)])

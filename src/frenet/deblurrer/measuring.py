@@ -1,0 +1,113 @@
+"""The estimator proposes blurs, and the judge chooses among them."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import torch
+from torch import Tensor
+
+from frenet import weights
+from frenet.blur.shake import Shake
+from frenet.deblurrer.curves import encoding_of, with_gamma
+from frenet.encoding import Encoding
+from frenet.engine import choose_device
+from frenet.estimate.gamma import likeliest_gamma
+from frenet.estimate.network import Estimator
+from frenet.estimate.polish import polished
+from frenet.estimate.polish.regions import Luminance
+from frenet.estimate.rotation import rotation
+from frenet.estimate.search import Sketch, sketches
+from frenet.frame import Frame
+from frenet.judge.network import Judge
+from frenet.judge.ruling import Ruling, rule
+from frenet.judge.verdict import Blur, bears_out
+from frenet.limits import check_blur_size
+from frenet.progress import Progress, stage
+from frenet.views.grey import grey_view
+from frenet.views.pyramid import Pyramid
+
+SMALLEST_FRAME = 96
+"""A frame with a shorter side holds too little evidence, and is left alone."""
+
+_CONVINCED = 0.85
+"""At this confidence no finer scale is searched."""
+_POSSIBLE, _SHORTEST = 0.1, 2.0
+"""A blur that is less likely than this to be a shake, or shorter in pixels, is not refined."""
+_POLISH = {"srgb": 1.0, "linear": 4.0, "bayer": 4.0}
+"""In dB: a polished blur's head start. It is mostly the more exact, above all where the light is known,
+by finer detail than the judge sees."""
+
+
+def guide_device(device: torch.device) -> torch.device:
+    """The guide works in complex numbers, which MPS supports only in part."""
+    return device if device.type == "cuda" else torch.device("cpu")
+
+
+@cache
+def _networks(device: torch.device) -> tuple[Estimator, Judge]:
+    return weights.load_part(Estimator(), "estimator").to(device), weights.load_part(Judge(), "judge").to(
+        device
+    )
+
+
+def measure_blur(
+    frame: Frame,
+    *,
+    blur_size: float | None = None,
+    force: bool = False,
+    device: str | None = None,
+    progress: Progress | None = None,
+) -> Blur:
+    """Measure a frame's blur. `force`, or a rough `blur_size`, has it corrected whatever is found."""
+    planes, place = torch.from_numpy(frame.planes()), guide_device(choose_device(device))
+    blur = measure(planes, encoding_of(frame), place, blur_size, force, stage(progress, 0, 1))
+    return replace(blur, corner=frame.corner)
+
+
+@torch.no_grad()
+def measure(
+    planes: Tensor,
+    encoding: Encoding,
+    device: torch.device,
+    blur_size: float | None,
+    force: bool,
+    progress: Progress,
+) -> Blur:
+    check_blur_size(blur_size)
+    size = planes.shape[1] * encoding.cell, planes.shape[2] * encoding.cell
+    blur = partial(Blur, size=size, forced=force, given_length=blur_size)
+    if min(size) < SMALLEST_FRAME:
+        return blur("small", 0.0, 0.0, 0.0, Shake.still())
+    (estimator, judge), pyramid = _networks(device), Pyramid(grey_view(planes, encoding), device)
+    judged = partial(rule, judge, estimator, pyramid)
+
+    def rank(ruling: Ruling, bonus: float = 0) -> tuple[bool, float]:
+        return blur_size is None or bears_out(ruling.length, blur_size), ruling.worth + bonus
+
+    found: dict[Ruling, Sketch] = {}
+    for sketch in sketches(estimator, pyramid, blur_size, stage(progress, 0, 0.4)):
+        found[ruling := judged(sketch.operator())] = sketch
+        if ruling.confidence > _CONVINCED and rank(ruling)[0]:
+            break
+    best, gamma, rulings = max(found, key=rank), None, list(found)
+    if best.length >= _SHORTEST and best.kinds["shaken"] > _POSSIBLE:
+        progress(0.4)
+        shake, light = rotation(estimator, pyramid, found[best]), Luminance(planes, encoding, device)
+        progress(0.6)
+        if encoding.kind == "srgb" and (gamma := likeliest_gamma(light, shake, best.length)):
+            light = Luminance(planes, with_gamma(encoding, gamma), device)
+        rough, exact = judged(shake), judged(polished(light, shake, best.length))
+        rulings += [rough, exact]
+        progress(0.9)
+        best = max(
+            best, rough, exact, key=lambda ruling: rank(ruling, _POLISH[encoding.kind] * (ruling is exact))
+        )
+    progress(1)
+
+    best = best.among(rulings)
+    if best.finding != "shaken" and not force and blur_size is None:
+        # Noise can pass for detail at a fine scale, but what is blurred at any scale is blurred.
+        best = max(best, *found, key=lambda ruling: ruling.blurred * (ruling.finding != "shaken"))
+        if best.finding == "sharp":
+            return blur("sharp", 0.0, 0.0, best.confidence, Shake.still())
+    return blur(best.finding, best.length, best.direction, best.confidence, best.operator, gamma=gamma)

@@ -1,0 +1,83 @@
+"""The search for a frame's kernel with the learned estimator, from coarse to fine."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from frenet.blur.kernels import point, recentred
+from frenet.blur.operator import CENTRE, Uniform
+from frenet.estimate.network import SIDE, WINDOW, Estimator
+from frenet.progress import Progress
+from frenet.views.pyramid import Pyramid, Windows
+
+_COARSEST = 1 / 12
+"""At this scale the longest blur that is sought, 400 px, fits a kernel."""
+_VISIBLE = 7
+"""A blur of fewer taps is left to the next finer scale."""
+_STAGES = ((20, 4, 2), (36, 6, 2))
+"""A blur that is found is drawn again at each of these: its length in taps, the windows, the rounds."""
+_GIVEN = (20, 12, 32)
+"""A blur of a given length is sought at the scales where it has so many taps."""
+_FIRST_WINDOWS = 3
+_HAZE = 0.02
+"""Taps below this share of the brightest are the network's doubt, not the camera's path."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """One kernel for the whole frame."""
+
+    kernel: Tensor
+    scale: float
+    """Taps to a sensor pixel."""
+    taps: float
+    """Its length."""
+
+    def operator(self, scale: float = 1.0) -> Uniform:
+        """In the pixels of a frame reduced by `scale`."""
+        return Uniform.of(self.kernel, scale / self.scale)
+
+
+def drawn(network: Estimator, windows: Windows, scale: float, kernel: Tensor, rounds: int) -> Sketch:
+    """The kernel that all the windows share, refined from a first guess."""
+    count, kernel = len(windows.values), kernel.to(windows.values.device)[None]
+    shares = kernel.new_full((1, count), 1 / count)
+    for _ in range(rounds):
+        answer = network(network.moments(windows.values, kernel.expand(count, -1, -1)).pooled(shares), kernel)
+        kernel = recentred(answer.kernels)
+    kernel = (kernel - _HAZE * kernel.max()).clamp(min=0).cpu()
+    taps = max(float(Uniform.of(kernel[0]).extents(CENTRE)[0]), 0.8 * (float(answer.log_length.exp()) - 2))
+    return Sketch(kernel[0], scale, taps)
+
+
+def _closer(network: Estimator, pyramid: Pyramid, sketch: Sketch) -> Sketch:
+    for taps, count, rounds in _STAGES:
+        scale = min(sketch.scale * min(taps / max(sketch.taps, 1), 3), 1)
+        scale = 1 if scale > 0.85 else max(scale, sketch.scale)  # Resampling a little only softens.
+        guess = sketch.operator(scale).kernels(CENTRE, SIDE)[0]
+        sketch = drawn(network, pyramid.windows(scale, WINDOW, count), scale, guess, rounds)
+    return sketch
+
+
+def _scales(shorter: int, length: float | None) -> list[float]:
+    if length is not None:
+        return sorted({min(max(taps / length, SIDE / shorter), 1) for taps in _GIVEN})
+    coarsest = min(max(WINDOW / shorter, _COARSEST), 1)
+    steps = math.ceil(-math.log2(coarsest) - 0.1)
+    return [coarsest ** (1 - step / steps) for step in range(steps)] + [1.0]
+
+
+def sketches(
+    network: Estimator, pyramid: Pyramid, length: float | None, progress: Progress
+) -> Iterator[Sketch]:
+    """What a fresh start finds at each scale, from the coarsest on. The finest gives one, blurred or not."""
+    scales = _scales(min(pyramid.size), length)
+    for index, scale in enumerate(scales):
+        progress(index / len(scales))
+        sketch = drawn(network, pyramid.windows(scale, WINDOW, _FIRST_WINDOWS), scale, point(SIDE), 1)
+        if sketch.taps >= (_VISIBLE if scale < scales[-1] else 2):
+            yield _closer(network, pyramid, sketch)
+        elif scale == scales[-1]:
+            yield sketch
