@@ -10,7 +10,7 @@ from frenet.blur.kernels import point, recentred
 from frenet.blur.operator import CENTRE, Uniform
 from frenet.estimate.network import SIDE, WINDOW, Estimator
 from frenet.progress import Progress
-from frenet.views.pyramid import Pyramid, Windows
+from frenet.views.pyramid import Pyramid, Windows, snapped
 
 _COARSEST = 1 / 12
 """At this scale the longest blur that is sought, 400 px, fits a kernel."""
@@ -54,8 +54,7 @@ def drawn(network: Estimator, windows: Windows, scale: float, kernel: Tensor, ro
 
 def _closer(network: Estimator, pyramid: Pyramid, sketch: Sketch) -> Sketch:
     for taps, count, rounds in _STAGES:
-        scale = min(sketch.scale * min(taps / max(sketch.taps, 1), 3), 1)
-        scale = 1 if scale > 0.85 else max(scale, sketch.scale)  # Resampling a little only softens.
+        scale = max(snapped(sketch.scale * min(taps / max(sketch.taps, 1), 3)), sketch.scale)
         guess = sketch.operator(scale).kernels(CENTRE, SIDE)[0]
         sketch = drawn(network, pyramid.windows(scale, WINDOW, count), scale, guess, rounds)
     return sketch

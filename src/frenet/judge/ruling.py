@@ -9,7 +9,7 @@ import torch
 from frenet.blur.operator import Operator
 from frenet.estimate.network import SIDE, Estimator
 from frenet.judge.network import KINDS, Judge, second_opinion
-from frenet.views.pyramid import Pyramid
+from frenet.views.pyramid import Pyramid, snapped
 
 _TAPS = 18
 """A longer blur is judged on a view reduced until it is this long, as in most of the judge's training."""
@@ -64,8 +64,7 @@ def rule(network: Judge, estimator: Estimator, pyramid: Pyramid, operator: Opera
     lengths, directions = operator.extents(_PLACES)
     middle = lengths.argsort()[len(lengths) // 2]
     length = float(lengths[middle])
-    scale = min(1, max(_TAPS / max(length, 1), _WINDOW / 2 / min(pyramid.size)))
-    scale = 1 if scale > 0.85 else scale  # Resampling a little only softens.
+    scale = snapped(max(_TAPS / max(length, 1), _WINDOW / 2 / min(pyramid.size)))
     windows, places = pyramid.windows(scale, _WINDOW, _WINDOWS)
     kernels = operator.scaled(scale).kernels(places, SIDE).to(windows.device)
     cells = network.cells(windows, kernels, second_opinion(estimator, windows, kernels))

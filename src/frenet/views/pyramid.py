@@ -21,6 +21,11 @@ class Windows(NamedTuple):
     """Of their centres (see `places_in`), on the CPU."""
 
 
+def snapped(scale: float) -> float:
+    """Full size in place of a scale near it, since resampling a little only softens."""
+    return 1 if scale > 0.85 else scale
+
+
 def _detail(grey: Tensor) -> Tensor:
     """Each cell's curvature. An edge shows a blur across it alone, so the weakest direction counts most."""
     padded = functional.pad(grey[None], (1,) * 4, "replicate")[0]
