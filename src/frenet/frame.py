@@ -45,6 +45,13 @@ class RawFrame:
         return self.mosaic.shape[0], self.mosaic.shape[1]
 
     @property
+    def samples(self) -> Counts:
+        return self.mosaic
+
+    def with_samples(self, samples: Counts) -> Self:
+        return replace(self, mosaic=samples)
+
+    @property
     def origin(self) -> tuple[int, int]:
         """The rows and columns that `planes` adds above and to the left, so that red comes first."""
         return divmod(self.order.index("R"), 2)
@@ -122,6 +129,13 @@ class RgbFrame:
         return self.pixels.shape[0], self.pixels.shape[1]
 
     @property
+    def samples(self) -> Counts:
+        return self.pixels
+
+    def with_samples(self, samples: Counts) -> Self:
+        return replace(self, pixels=samples)
+
+    @property
     def clip(self) -> NDArray[np.float32]:
         """For each plane, the level at which the sensor really clips: 1 for a picture."""
         return np.array(self.saturation or (1,) * self.pixels.shape[2], np.float32)
@@ -155,6 +169,12 @@ class RgbFrame:
 
 
 Frame = RawFrame | RgbFrame
+
+
+def overlap(one: Window, other: Window) -> Window | None:
+    top, left = (max(one[axis], other[axis]) for axis in (0, 1))
+    bottom, right = (min(one[axis] + one[axis + 2], other[axis] + other[axis + 2]) for axis in (0, 1))
+    return (top, left, bottom - top, right - left) if top < bottom and left < right else None
 
 
 def _window(samples: Counts, top: int, left: int, height: int, width: int) -> Counts:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from frenet.errors import FrenetError
-from frenet.formats import Provenance, fingerprint
+from frenet.formats import Box, Provenance, fingerprint
 from frenet.limits import check_blur_size
 from frenet.version import __version__
 
@@ -19,6 +19,8 @@ class Settings:
     overlap: int | None = None
     device: str | None = None
     precision: str | None = None
+    regions: tuple[Box, ...] = ()
+    """The boxes to correct, each by its own blur. With none, it is the whole frame."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.strength <= 1:
@@ -44,6 +46,7 @@ def provenance_for(model: tuple[str, str | None], settings: Settings, source: st
         "weights": model[1],
         "force": "yes" if settings.force else None,
         "blur-size": settings.blur_size and f"{settings.blur_size:g}",
+        "regions": ";".join(map(str, sorted(set(settings.regions)))) or None,
         "overlap": settings.overlap,
         "precision": settings.precision,
     }

@@ -1,6 +1,8 @@
 """Frames in, sharper frames out: the one pipeline of the command, the page and the Python API."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -11,10 +13,11 @@ from frenet import weights
 from frenet.deblurrer.curves import encoding_of, with_gamma
 from frenet.deblurrer.measuring import guide_device, measure, measure_blur
 from frenet.deblurrer.model import Model
+from frenet.deblurrer.regions import checked, patched
 from frenet.encoding import Encoding
 from frenet.engine import Engine, choose_device
 from frenet.errors import FrenetError
-from frenet.formats import Provenance, fingerprint_of, recorded
+from frenet.formats import Box, Provenance, displayed_box, fingerprint_of, recorded
 from frenet.frame import Frame, Planes, RawFrame, Window
 from frenet.judge.verdict import Blur
 from frenet.network import config_of
@@ -96,23 +99,35 @@ class Deblurrer:
         self,
         frame: Frame,
         *,
+        regions: Sequence[Window] = (),
         strength: float = 1.0,
         force: bool = False,
         blur_size: float | None = None,
         progress: Progress | None = None,
     ) -> Frame:
-        """The frame with its shake removed, or itself if it needs nothing. Either carries the record."""
-        record, split = self.provenance(frame, strength, force, blur_size), MEASURING_SHARE * self.guided
+        """The frame with its blur removed, or itself if it needs nothing. Either carries the record.
+
+        With `regions` (top, left, height, width), each is measured and corrected, and nothing else is.
+        """
+        regions = [checked(frame, region) for region in regions]
+        boxes, split = [displayed_box(frame, region) for region in regions], MEASURING_SHARE * self.guided
+        record = self.provenance(frame, strength, force, blur_size, boxes)
         if strength:
-            blur = self.measure(frame, blur_size=blur_size, force=force, progress=stage(progress, 0, split))
-            frame = self.restore(frame, blur, strength=strength, progress=stage(progress, split, 1))
+            blurs = self.measure_each(
+                frame, regions, blur_size=blur_size, force=force, progress=stage(progress, 0, split)
+            )
+            frame = self.restore(frame, blurs or None, strength=strength, progress=stage(progress, split, 1))
         # In place, since a caller tells by identity that nothing was changed.
         object.__setattr__(frame, "metadata", recorded(frame, record).metadata)
         return frame
 
-    def provenance(self, frame: Frame, strength: float, force: bool, blur_size: float | None) -> Provenance:
-        """What the result of `frame` records."""
-        settings = replace(self._settings, strength=strength, force=force, blur_size=blur_size)
+    def provenance(
+        self, frame: Frame, strength: float, force: bool, blur_size: float | None, boxes: Sequence[Box] = ()
+    ) -> Provenance:
+        """What the result of `frame` records. `boxes` are its regions, each as a `displayed_box`."""
+        settings = replace(
+            self._settings, strength=strength, force=force, blur_size=blur_size, regions=tuple(boxes)
+        )
         return provenance_for(
             self._identity if self._own else identify(model_for(frame)), settings, fingerprint_of(frame)
         )
@@ -121,44 +136,76 @@ class Deblurrer:
         self,
         frame: Frame,
         *,
+        region: Window | None = None,
         blur_size: float | None = None,
         force: bool = False,
         progress: Progress | None = None,
     ) -> Blur | None:
-        """The frame's blur, or None if the network is blind and has no use for it."""
+        """The blur of the frame or of its `region`, or None if the network is blind and has no use for it."""
         if self._own:
             self._own.check_kind(isinstance(frame, RawFrame))
         if not self.guided:
+            if region is not None:
+                raise FrenetError("a blind model measures no blur, so it takes no regions")
             return None
+        device = str(self._device)
         return measure_blur(
-            frame, blur_size=blur_size, force=force, device=str(self._device), progress=progress
+            frame, region=region, blur_size=blur_size, force=force, device=device, progress=progress
         )
+
+    def measure_each(
+        self,
+        frame: Frame,
+        regions: Sequence[Window],
+        *,
+        blur_size: float | None = None,
+        force: bool = False,
+        progress: Progress | None = None,
+    ) -> list[Blur]:
+        """The blur of each region or, with none, of the whole frame. A blind network gives none."""
+        parts: Sequence[Window | None] = regions or [None]
+        blurs = []
+        for index, region in enumerate(parts):
+            report = stage(progress, index / len(parts), (index + 1) / len(parts))
+            blurs.append(
+                self.measure(frame, region=region, blur_size=blur_size, force=force, progress=report)
+            )
+        return [blur for blur in blurs if blur]
 
     def restore(
         self,
         frame: Frame,
-        blur: Blur | None,
+        blur: Blur | Sequence[Blur] | None,
         *,
         strength: float = 1.0,
         window: Window | None = None,
         progress: Progress | None = None,
     ) -> Frame:
-        """Remove a measured blur from the frame, or from only its `window` (top, left, height, width).
+        """Remove measured blurs from the frame, or from only its `window` (top, left, height, width).
 
-        The frame may be a crop of the one that was measured.
+        The frame may be a crop of the one that was measured. A region's blur changes nothing outside it.
         """
         if self._own:
             self._own.check_kind(isinstance(frame, RawFrame))
         if self.guided and blur is None:
             raise FrenetError("a guided model needs the blur: pass what `measure` returns")
-        blur, report = blur if self.guided else None, stage(progress, 0, 1)
-        record = self.provenance(
-            frame, strength, bool(blur and blur.forced), blur.given_length if blur else None
-        )
-        if strength == 0 or (blur and not blur.shaken):
+        blurs = [] if blur is None or not self.guided else [blur] if isinstance(blur, Blur) else list(blur)
+        boxes = [displayed_box(frame, each.window_in(frame.corner)) for each in blurs if each.region]
+        given = next((each.given_length for each in blurs if each.given_length), None)
+        record = self.provenance(frame, strength, any(each.forced for each in blurs), given, boxes)
+        blurs, report = [each for each in blurs if each.shaken], stage(progress, 0, 1)
+        if strength == 0 or (self.guided and not blurs):
             report(1)
             return frame if window is None else frame.crop(*window)
 
+        restored = partial(self._restored, frame, strength)
+        if boxes:
+            return recorded(patched(frame, blurs, window or (0, 0, *frame.size), restored, report), record)
+        return recorded(restored(blurs[-1] if blurs else None, window, report), record)
+
+    def _restored(
+        self, frame: Frame, strength: float, blur: Blur | None, window: Window | None, report: Progress
+    ) -> Frame:
         model, encoding = (
             self._model(model_for(frame)),
             encoding_of(frame, blur.gamma) if blur else Encoding.of(frame),
@@ -167,7 +214,7 @@ class Deblurrer:
             planes = model.restore(
                 torch.from_numpy(frame.planes()), encoding, blur, strength, report, corner=frame.corner
             )
-            return recorded(frame.with_planes(planes.numpy()), record)
+            return frame.with_planes(planes.numpy())
 
         rim, margin = model.context(blur)
         top, left = max(window[0] - rim - margin, 0), max(window[1] - rim - margin, 0)
@@ -181,7 +228,7 @@ class Deblurrer:
         planes[:, rows, columns] = model.restore(
             planes, encoding, blur, strength, report, (rows, columns), context.corner
         )
-        return recorded(context.with_planes(planes.numpy()).crop(y, x, height, width), record)
+        return context.with_planes(planes.numpy()).crop(y, x, height, width)
 
     def restore_planes(self, planes: Planes, *, force: bool = False) -> Planes:
         """Deblur four RGGB planes or three sRGB ones. If they need nothing, the same array comes back."""

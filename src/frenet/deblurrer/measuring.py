@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 
 from frenet import weights
+from frenet.blur.operator import CENTRE, Uniform
 from frenet.blur.shake import Shake
 from frenet.deblurrer.curves import encoding_of, with_gamma
+from frenet.deblurrer.regions import checked
 from frenet.encoding import Encoding
 from frenet.engine import choose_device
 from frenet.estimate.gamma import likeliest_gamma
@@ -17,7 +19,7 @@ from frenet.estimate.polish import polished
 from frenet.estimate.polish.regions import Luminance
 from frenet.estimate.rotation import rotation
 from frenet.estimate.search import Sketch, sketches
-from frenet.frame import Frame
+from frenet.frame import Frame, Window
 from frenet.judge.network import Judge
 from frenet.judge.ruling import Ruling, rule
 from frenet.judge.verdict import Blur, bears_out
@@ -53,14 +55,23 @@ def _networks(device: torch.device) -> tuple[Estimator, Judge]:
 def measure_blur(
     frame: Frame,
     *,
+    region: Window | None = None,
     blur_size: float | None = None,
     force: bool = False,
     device: str | None = None,
     progress: Progress | None = None,
 ) -> Blur:
-    """Measure a frame's blur. `force`, or a rough `blur_size`, has it corrected whatever is found."""
-    planes, place = torch.from_numpy(frame.planes()), guide_device(choose_device(device))
+    """Measure the blur of a frame, or of its `region` (top, left, height, width).
+
+    `force`, or a rough `blur_size`, has it corrected whatever is found.
+    """
+    region = None if region is None else checked(frame, region)
+    part = frame.crop(*region) if region else frame
+    planes, place = torch.from_numpy(part.planes()), guide_device(choose_device(device))
     blur = measure(planes, encoding_of(frame), place, blur_size, force, stage(progress, 0, 1))
+    if region:
+        operator = Uniform(blur.operator.offsets(CENTRE)[0], blur.operator.weights)
+        blur = replace(blur, operator=operator, size=frame.size, region=region)
     return replace(blur, corner=frame.corner)
 
 

@@ -3,6 +3,7 @@
 from frenet.formats.curves import stated_curve
 from frenet.formats.description import describe
 from frenet.formats.developing import auto_exposure, develop
+from frenet.formats.display import Box, displayed_box, stored_window
 from frenet.formats.faults import MAX_PIXELS
 from frenet.formats.kinds import result_suffix
 from frenet.formats.metadata import fingerprint_of, recorded
@@ -12,10 +13,12 @@ from frenet.formats.writing import write
 
 __all__ = [
     "MAX_PIXELS",
+    "Box",
     "Provenance",
     "auto_exposure",
     "describe",
     "develop",
+    "displayed_box",
     "fingerprint",
     "fingerprint_of",
     "is_unedited",
@@ -24,5 +27,6 @@ __all__ = [
     "recorded",
     "result_suffix",
     "stated_curve",
+    "stored_window",
     "write",
 ]

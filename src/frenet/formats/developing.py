@@ -53,10 +53,16 @@ def finished(frame: Frame, dtype: type[np.unsignedinteger]) -> Counts:
     """Sensor data as the camera would show it: cropped, with square pixels, and upright."""
     frame = default_crop(frame)
     pixels = _render(frame, frame.size, None, dtype)
-    across, down = np.resize(raw_metadata(frame).sensor.numbers(T.DefaultScale, 1), 2).clip(0.25, 4)
+    across, down = default_scale(frame)
     if across != down:
         pixels = cv2.resize(pixels, None, fx=across, fy=down, interpolation=cv2.INTER_CUBIC)
     return turn(pixels[..., :1] if len(frame.levels) == 1 else pixels, frame.orientation)
+
+
+def default_scale(frame: Frame) -> tuple[float, float]:
+    """What the width and the height are multiplied by, to make the pixels square."""
+    across, down = np.resize(raw_metadata(frame).sensor.numbers(T.DefaultScale, 1), 2).clip(0.25, 4).tolist()
+    return (across, down) if across != down else (1.0, 1.0)
 
 
 def default_crop(frame: Frame) -> Frame:

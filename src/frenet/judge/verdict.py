@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from frenet.blur.operator import Operator, places_in
+from frenet.frame import Window
 
 Verdict = Literal["shaken", "doubtful", "defocused", "sharp"]
 
@@ -53,15 +54,23 @@ class Blur:
     forced: bool = False
     given_length: float | None = None
     """The `blur_size` that it was measured with."""
+    region: Window | None = None
+    """The box of the frame in which it was measured, and to which alone it applies."""
+
+    @property
+    def window(self) -> Window:
+        """Where it applies."""
+        return self.region or (0, 0, *self.size)
 
     @property
     def verdict(self) -> Verdict:
-        ordered = self.forced or self.given_length is not None
+        pointed_at = self.region is not None and self.finding == "defocused"
+        ordered = self.forced or self.given_length is not None or pointed_at
         return "shaken" if ordered and self.finding != "small" else FINDINGS[self.finding][0]
 
     @property
     def shaken(self) -> bool:
-        """Whether the photo will be corrected."""
+        """Whether the photo, or its `region`, will be corrected."""
         return self.verdict == "shaken"
 
     @property
@@ -69,15 +78,19 @@ class Blur:
         """Why the photo is corrected, or is not."""
         if not self.shaken:
             return FINDINGS[self.finding][1]
+        found = f"{self.length:.0f} px of {'missed focus' if self.finding == 'defocused' else 'blur'}"
         if self.given_length is None or bears_out(self.length, self.given_length):
-            return f"{self.length:.0f} px of blur"
-        return (
-            f"{self.length:.0f} px of blur, by the evidence, and not the {self.given_length:g} px asked for"
-        )
+            return found
+        return f"{found}, by the evidence, and not the {self.given_length:g} px asked for"
 
     def within(self, corner: tuple[int, int]) -> tuple[int, int]:
         """A crop's `corner`, from that of the frame that was measured."""
         return corner[0] - self.corner[0], corner[1] - self.corner[1]
+
+    def window_in(self, corner: tuple[int, int]) -> Window:
+        """Its `window`, in the pixels of a crop at `corner`."""
+        (top, left, height, width), (down, across) = self.window, self.within(corner)
+        return top - down, left - across, height, width
 
     def kernel_at(self, y: float, x: float) -> NDArray[np.float32]:
         """The smear that a point of light leaves at this sensor pixel: a square that sums to one."""
