@@ -15,6 +15,5 @@ def check_blur_size(size: float | None) -> None:
 
 def check_region_size(width: int, height: int) -> None:
     if min(width, height) < SMALLEST_REGION:
-        raise FrenetError(
-            f"a region must be at least {SMALLEST_REGION} pixels each way, not {width}×{height}"
-        )
+        least = f"{SMALLEST_REGION}×{SMALLEST_REGION}"
+        raise FrenetError(f"a region must cover at least {least} pixels of the picture, not {width}×{height}")

@@ -1,11 +1,12 @@
 """A user's settings, and what a result records of them."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from frenet.errors import FrenetError
 from frenet.formats import Box, Provenance, fingerprint
-from frenet.limits import check_blur_size
+from frenet.limits import check_blur_size, check_region_size
 from frenet.version import __version__
 
 
@@ -26,6 +27,15 @@ class Settings:
         if not 0 <= self.strength <= 1:
             raise FrenetError(f"the strength must be between 0 and 1, not {self.strength}")
         check_blur_size(self.blur_size)
+
+
+def parse_region(text: str) -> Box:
+    """From LEFT,TOP,WIDTH,HEIGHT."""
+    if not re.fullmatch(r"[0-9]{1,9}(\s*,\s*[0-9]{1,9}){3}", text.strip()):
+        raise FrenetError(f"a region is LEFT,TOP,WIDTH,HEIGHT in whole pixels from 0 up, not {text!r}")
+    box = Box(*map(int, text.split(",")))
+    check_region_size(box.width, box.height)
+    return box
 
 
 def identify(model: str | Path) -> tuple[str, str | None]:

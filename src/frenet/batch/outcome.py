@@ -30,6 +30,8 @@ class Outcome:
     model: str | None = None
     blur: dict[str, Any] | None = None
     seconds: float = 0.0
+    regions: tuple[dict[str, Any], ...] = ()
+    """Each box that was asked for, with its own blur."""
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -40,6 +42,7 @@ class Outcome:
             "outdated": self.outdated,
             "model": self.model,
             "blur": self.blur,
+            "regions": list(self.regions),
             "seconds": round(self.seconds, 2),
         }
 

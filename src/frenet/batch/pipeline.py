@@ -78,27 +78,34 @@ def _read(job: Job, settings: Settings, overwrite: bool) -> _Photo | Outcome:
 
 
 def _deblur(photo: _Photo, deblur: Deblurrer, settings: Settings, progress: Progress) -> _Result | Outcome:
-    job, frame, blur, start = photo.job, photo.frame, None, time.perf_counter()
+    job, frame, boxes, start = photo.job, photo.frame, settings.regions, time.perf_counter()
+    blurs: list[Blur] = []
     progress(0)
     try:
-        provenance = deblur.provenance(frame, settings.strength, settings.force, settings.blur_size)
+        provenance = deblur.provenance(frame, settings.strength, settings.force, settings.blur_size, boxes)
+        regions = [formats.stored_window(frame, box) for box in boxes]
         if settings.strength:
-            blur = deblur.measure(
-                frame, blur_size=settings.blur_size, force=settings.force, progress=measuring(progress)
+            blurs = deblur.measure_each(
+                frame,
+                regions,
+                blur_size=settings.blur_size,
+                force=settings.force,
+                progress=measuring(progress),
             )
-            frame = deblur.restore(frame, blur, strength=settings.strength, progress=restoring(progress))
+            frame = deblur.restore(frame, blurs, strength=settings.strength, progress=restoring(progress))
     except Exception as error:
         return Outcome(job.source, Status.FAILED, cause(error, job.source))
     progress(1)
-    status, message = _verdict(blur, settings)
-    found = None if blur is None else blur.as_dict()
+    whole, boxed = blurs[0] if blurs and not boxes else None, dict(zip(boxes, blurs, strict=False))
+    status, message = _verdict_on_boxes(boxed, settings) if boxed else _verdict(whole, settings)
     outcome = Outcome(
         job.source,
         status,
         message,
         job.target,
         model=provenance.model,
-        blur=found,
+        blur=whole.as_dict() if whole else None,
+        regions=tuple(box._asdict() | {"blur": blur.as_dict()} for box, blur in boxed.items()),
         seconds=time.perf_counter() - start,
     )
     return _Result(job, formats.recorded(frame, provenance), outcome)
@@ -112,6 +119,12 @@ def _verdict(blur: Blur | None, settings: Settings) -> tuple[Status, str]:
     if blur.shaken or blur.verdict == "sharp":
         return Status.SHARPENED if blur.shaken else Status.SHARP, blur.reason
     return Status.LEFT_ALONE, blur.reason + "; --force corrects it anyway" * (blur.finding != "small")
+
+
+def _verdict_on_boxes(blurs: dict[formats.Box, Blur], settings: Settings) -> tuple[Status, str]:
+    statuses, messages = zip(*(_verdict(blur, settings) for blur in blurs.values()), strict=True)
+    status = next(each for each in (Status.SHARPENED, Status.LEFT_ALONE, Status.SHARP) if each in statuses)
+    return status, " | ".join(f"region {box}: {text}" for box, text in zip(blurs, messages, strict=True))
 
 
 def _write(photo: _Result, settings: Settings, overwrite: bool) -> Outcome:

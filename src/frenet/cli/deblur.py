@@ -32,6 +32,15 @@ def deblur(
     strength: Annotated[
         float, typer.Option(metavar="0..1", help="How much of the correction to apply; 0 changes nothing.")
     ] = 1.0,
+    regions: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--region",
+            metavar="LEFT,TOP,WIDTH,HEIGHT",
+            help="Correct motion or missed focus in this box alone, in pixels as displayed. Repeatable.",
+            show_default="the whole photo",
+        ),
+    ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Correct photos judged sharp, doubtful or defocused too.")
     ] = False,
@@ -49,11 +58,12 @@ def deblur(
     tune_runtime()
     from frenet import batch
     from frenet.cli.progress import photo_bar
-    from frenet.settings import Settings
+    from frenet.settings import Settings, parse_region
 
     check_report_path(json_file)
     share = batch.Share.from_environment()
-    settings = Settings(model, strength, force, blur_size, overlap, device, precision)
+    boxes = tuple(dict.fromkeys(map(parse_region, regions or [])))
+    settings = Settings(model, strength, force, blur_size, overlap, device, precision, boxes)
     jobs, settled = batch.plan(inputs, output)
     jobs, settled = share.take(jobs), settled if share.rank == 0 else []
     total, aside = len(jobs) + len(settled), json_file == STDOUT

@@ -116,7 +116,7 @@ class Deblurrer:
             blurs = self.measure_each(
                 frame, regions, blur_size=blur_size, force=force, progress=stage(progress, 0, split)
             )
-            frame = self.restore(frame, blurs or None, strength=strength, progress=stage(progress, split, 1))
+            frame = self.restore(frame, blurs, strength=strength, progress=stage(progress, split, 1))
         # In place, since a caller tells by identity that nothing was changed.
         object.__setattr__(frame, "metadata", recorded(frame, record).metadata)
         return frame
