@@ -3,6 +3,7 @@
 import errno
 import os
 import tempfile
+import unicodedata
 from pathlib import Path
 
 from frenet.errors import FrenetError
@@ -20,6 +21,11 @@ def same_file(first: Path, second: Path) -> bool:
     if one.st_ino and other.st_ino:
         return os.path.samestat(one, other)
     return os.path.realpath(first).casefold() == os.path.realpath(second).casefold()
+
+
+def folded(name: str) -> str:
+    """Equal for names that macOS, Windows or a memory card would take for one."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def expand_home(name: str | os.PathLike[str]) -> Path:

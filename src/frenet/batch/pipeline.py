@@ -15,7 +15,9 @@ from frenet.batch.occupancy import settle
 from frenet.batch.outcome import Outcome, Status
 from frenet.batch.planning import Job
 from frenet.batch.prefetch import reading_ahead
-from frenet.errors import FrenetError, cause
+from frenet.batch.saving import save
+from frenet.batch.sidecars import copy_sidecars
+from frenet.errors import cause
 from frenet.frame import Frame
 from frenet.progress import Progress, measuring, restoring
 from frenet.settings import Settings
@@ -72,7 +74,9 @@ def run(
 
 def _read(job: Job, settings: Settings, overwrite: bool) -> _Photo | Outcome:
     try:
-        return settle(job, settings, overwrite=overwrite) or _Photo(job, formats.read(job.source))
+        if settled := settle(job, settings, overwrite=overwrite):
+            copy_sidecars(job.source, job.target)  # those made since, or that a stopped run left out
+        return settled or _Photo(job, formats.read(job.source))
     except Exception as error:  # whatever one file raises, the batch goes on
         return Outcome(job.source, Status.FAILED, cause(error, job.source))
 
@@ -128,17 +132,7 @@ def _verdict_on_boxes(blurs: dict[formats.Box, Blur], settings: Settings) -> tup
 
 
 def _write(photo: _Result, settings: Settings, overwrite: bool) -> Outcome:
-    job = photo.job
     try:
-        # Once more, since the target may have appeared while the photo was worked on.
-        if settled := settle(job, settings, overwrite=overwrite):
-            return settled
-        try:
-            formats.write(photo.frame, job.target, overwrite=overwrite)
-        except FrenetError:
-            if settled := settle(job, settings, overwrite=overwrite):  # a second run got there first
-                return settled
-            raise
+        return save(photo.job, photo.frame, settings, overwrite=overwrite) or photo.outcome
     except Exception as error:
-        return Outcome(job.source, Status.FAILED, cause(error, job.source))
-    return photo.outcome
+        return Outcome(photo.job.source, Status.FAILED, cause(error, photo.job.source))

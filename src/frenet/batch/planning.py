@@ -7,7 +7,6 @@ starts late, make the same plan as the first.
 import itertools
 import os
 import re
-import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,7 +17,7 @@ from frenet.batch.finding import Found, find_photos
 from frenet.batch.outcome import Outcome, Status
 from frenet.errors import FrenetError
 from frenet.formats import result_suffix
-from frenet.paths import expand_home, name_fits, same_file
+from frenet.paths import expand_home, folded, name_fits, same_file
 
 MARK = "-deblurred"
 """Ends the name of a result that lies in its original's folder."""
@@ -111,5 +110,4 @@ _TAGS: tuple[Callable[[Path], str], ...] = (
 
 
 def _key(path: Path) -> str:
-    """Equal for paths that macOS, Windows or a memory card would take for one file."""
-    return unicodedata.normalize("NFC", str(Path(os.path.realpath(path.parent), path.name))).casefold()
+    return folded(str(Path(os.path.realpath(path.parent), path.name)))

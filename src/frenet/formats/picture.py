@@ -1,6 +1,5 @@
 """What the picture formats share: the way from decoded samples to a frame, and back."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,11 +12,10 @@ from frenet.formats.metadata import PictureMetadata, checksum, is_sensor_data, p
 from frenet.formats.names import T
 from frenet.formats.profiles import in_standard_range
 from frenet.formats.tags import SHORT, Directory, tag
+from frenet.formats.xmp import RAW_SETTINGS, without
 from frenet.frame import Counts, Frame, RgbFrame
 
 _THUMBNAIL = 160
-_RAW_SETTINGS = rb"tiff:Orientation|crs:\w+"
-"""A developed picture is upright already, and an editor must not apply the RAW's own settings to it."""
 
 
 def to_frame(samples: Counts, metadata: PictureMetadata, colours: int | None = None) -> RgbFrame:
@@ -78,7 +76,7 @@ def orientation_in(block: bytes) -> bytes:
 
 def prepare(frame: Frame, kind: str, xmp: bytes) -> Picture:
     if not isinstance(frame, RgbFrame) or is_sensor_data(frame):
-        frame, xmp = _developed(frame, kind), _without(_RAW_SETTINGS, xmp)
+        frame, xmp = _developed(frame, kind), without(RAW_SETTINGS, xmp)
     if kind in ("JPEG", "WebP"):
         frame = in_standard_range(frame)
     source = picture_metadata(frame)
@@ -93,7 +91,7 @@ def prepare(frame: Frame, kind: str, xmp: bytes) -> Picture:
     )
     picture = Picture(frame, source, block, xmp, original, untouched)
     if not picture.whole:
-        picture = replace(picture, xmp=_without(trailers.CLAIMS, xmp))
+        picture = replace(picture, xmp=without(trailers.CLAIMS, xmp))
     if untouched:
         return picture
     return replace(
@@ -109,14 +107,3 @@ def _developed(frame: Frame, kind: str) -> RgbFrame:
     tags.children.setdefault(T.Exif, [Directory()])[0].tags[T.ColorSpace] = tag(SHORT, 1)
     icc = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes() if pixels.shape[2] == 3 else b""
     return RgbFrame(pixels, metadata=PictureMetadata(tags=tags, icc=icc))
-
-
-def _without(stale: bytes, xmp: bytes) -> bytes:
-    """The packet less the properties whose names match `stale`."""
-    xmp = re.sub(
-        rb"<(%s)(?:\s[^<>]*)?(?<!/)>.*?</\1>|<(?:%s)(?:\s[^<>]*)?/>" % (stale, stale),
-        b"",
-        xmp,
-        flags=re.DOTALL,
-    )
-    return re.sub(rb"""\s(?:%s)=(?:"[^"]*"|'[^']*')""" % stale, b"", xmp)
