@@ -121,6 +121,30 @@ def test_a_tiny_photo_is_neither_said_to_be_corrected_nor_told_to_be_forced(tmp_
     assert (ran.code, "left alone, it is too small" in ran.out, "--force" in ran.out) == (0, True, False)
 
 
+def test_only_changed_writes_neither_the_others_nor_their_sidecars(tmp_path):
+    put_picture(tmp_path / "in/tiny.png")
+    put_portrait(tmp_path / "in/shaken.png", shake=13)
+    for name in ("tiny", "shaken"):
+        (tmp_path / f"in/{name}.png.pp3").write_text("[General]")
+    files = json.loads(command("deblur", "in", "-o", "out", "--only-changed", "--json", "-").out)["files"]
+    assert list(contents(tmp_path / "out")) == ["shaken.png", "shaken.png.pp3"]
+    assert [(file["status"], bool(file["output"])) for file in files] == [
+        ("sharpened", True),
+        ("left alone", False),
+    ]
+
+
+def test_only_changed_keeps_and_names_an_earlier_result_that_it_does_not_replace(tmp_path):
+    command("deblur", put_picture(tmp_path / "a.png"), "--model", put_model(tmp_path / "m.safetensors"))
+    before = contents(tmp_path)
+    ran = copy_through("a.png", "--only-changed", "--overwrite")
+    assert (ran.code, contents(tmp_path), "the earlier a-deblurred.png is kept" in ran.err) == (
+        0,
+        before,
+        True,
+    )
+
+
 def test_a_shaken_picture_gets_the_model_for_its_kind(tmp_path):
     ran = command("deblur", put_portrait(tmp_path / "shaken.png", shake=13), "--json", "-")
     (file,) = json.loads(ran.out)["files"]

@@ -1,8 +1,14 @@
 import json
+from pathlib import Path
+from typing import get_args
 
+import pytest
 from memory_card import command, contents, copy_through, put_model, put_picture, put_portrait
 
 from frenet import weights
+from frenet.blur.shake import Shake
+from frenet.deblurrer import Deblurrer
+from frenet.judge.verdict import Blur, Verdict
 from frenet.network import count_macs
 
 
@@ -35,6 +41,37 @@ def test_a_shoot_is_sorted_by_shake_and_left_untouched(tmp_path, monkeypatch):
     assert (shaken["blur"]["verdict"], sharp["blur"]["verdict"]) == ("shaken", "sharp")
     assert min(shaken["blur"]["direction"], 180 - shaken["blur"]["direction"]) < 10
     assert failed["error"]
+
+
+@pytest.fixture
+def judged(tmp_path, monkeypatch):
+    """A shoot in which each photo's name gives its finding and its length."""
+
+    def measure(_, frame, **__):
+        finding, length = frame.metadata.path.stem.split("-")
+        return Blur(finding, float(length), 0, 0.5, Shake.still(), frame.size)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Deblurrer, "measure", measure)
+    names = ["defocused-30", "shaken-20", "unmeasured-12", "defocused-9", "shaken-5", "small-0", "sharp-0"]
+    return [put_picture(tmp_path / f"{name}.png").name for name in names]
+
+
+def test_a_shoot_is_ranked_by_blur_of_any_kind(judged):
+    assert [line.split()[-1] for line in command("info", ".").out.splitlines()[1:]] == judged
+
+
+def test_a_verdict_lists_bare_paths(judged):
+    listed = [command("info", ".", "--verdict", verdict).out.split() for verdict in get_args(Verdict)]
+    assert listed == [[judged[at] for at in places] for places in ((1, 4), (2, 5), (0, 3), (6,))]
+    ran = command("info", ".", "--verdict", "sharp", "--verdict", "shaken", "--json", "-")
+    assert [photo["path"] for photo in json.loads(ran.out)["photos"]] == [judged[at] for at in (1, 4, 6)]
+
+
+def test_a_verdict_that_no_photo_has_lists_nothing(judged):
+    ran = command("info", judged[0], "--verdict", "sharp", "--json", "r.json")
+    assert (ran.code, ran.out, json.loads(Path("r.json").read_text())["photos"]) == (0, "", [])
+    assert [command("info", *given, "--verdict", "sharp").code for given in ((), ("rgb",))] == [1, 1]
 
 
 def test_a_result_says_how_it_was_made(tmp_path):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -46,6 +46,7 @@ def run(
     report: Callable[[Outcome], None],
     progress: Callable[[Job, float], None] = lambda job, fraction: None,
     overwrite: bool = False,
+    only_changed: bool = False,
 ) -> None:
     """Do `jobs`, and `report` each one's outcome in order, from another thread, once its file is whole.
 
@@ -54,7 +55,12 @@ def run(
     remove_leftovers(job.target for job in jobs)
 
     def finish(done: _Result | Outcome) -> None:
-        report(done if isinstance(done, Outcome) else _write(done, settings, overwrite))
+        if isinstance(done, Outcome):
+            report(done)
+        elif only_changed and done.outcome.status != Status.SHARPENED:
+            report(_unwritten(done))
+        else:
+            report(_write(done, settings, overwrite))
 
     read = partial(_read, settings=settings, overwrite=overwrite)
     with reading_ahead(read, jobs) as photos, ThreadPoolExecutor(1, "write") as writer:
@@ -129,6 +135,14 @@ def _verdict_on_boxes(blurs: dict[formats.Box, Blur], settings: Settings) -> tup
     statuses, messages = zip(*(_verdict(blur, settings) for blur in blurs.values()), strict=True)
     status = next(each for each in (Status.SHARPENED, Status.LEFT_ALONE, Status.SHARP) if each in statuses)
     return status, " | ".join(f"region {box}: {text}" for box, text in zip(blurs, messages, strict=True))
+
+
+def _unwritten(photo: _Result) -> Outcome:
+    """With `overwrite`, an earlier result may be there. It is not deleted, so the user must hear of it."""
+    outcome, target = photo.outcome, photo.job.target
+    if formats.read_provenance(target) is None:
+        return replace(outcome, target=None)
+    return replace(outcome, message=f"{outcome.message}; the earlier {target} is kept", outdated=True)
 
 
 def _write(photo: _Result, settings: Settings, overwrite: bool) -> Outcome:

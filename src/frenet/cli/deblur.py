@@ -48,6 +48,9 @@ def deblur(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace earlier results, but no edited one.")
     ] = False,
+    only_changed: Annotated[
+        bool, typer.Option("--only-changed", help="Write only the photos that are corrected.")
+    ] = False,
     json_file: options.JsonFile = None,
     model: options.Model = None,
     device: options.Device = None,
@@ -88,6 +91,7 @@ def deblur(
                 report=report,
                 progress=lambda job, fraction: bar.working(job.source, fraction),
                 overwrite=overwrite,
+                only_changed=only_changed,
             )
         except KeyboardInterrupt:
             interrupted = True
