@@ -49,10 +49,10 @@ def auto_exposure(frame: Frame) -> float:
     return float(np.clip(0.9 / max(bright, 1e-9), 1, _MOST_GAIN * headroom))
 
 
-def finished(frame: Frame, dtype: type[np.unsignedinteger]) -> Counts:
+def finished(frame: Frame, dtype: type[np.unsignedinteger], exposure: float | None) -> Counts:
     """Sensor data as the camera would show it: cropped, with square pixels, and upright."""
     frame = default_crop(frame)
-    pixels = _render(frame, frame.size, None, dtype)
+    pixels = _render(frame, frame.size, exposure, dtype)
     across, down = default_scale(frame)
     if across != down:
         pixels = cv2.resize(pixels, None, fx=across, fy=down, interpolation=cv2.INTER_CUBIC)

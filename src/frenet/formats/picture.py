@@ -74,9 +74,9 @@ def orientation_in(block: bytes) -> bytes:
     return bytes([exif.orientation(exif.read_tags(block.removeprefix(b"Exif\0\0")))])
 
 
-def prepare(frame: Frame, kind: str, xmp: bytes) -> Picture:
+def prepare(frame: Frame, kind: str, xmp: bytes, exposure: float | None) -> Picture:
     if not isinstance(frame, RgbFrame) or is_sensor_data(frame):
-        frame, xmp = _developed(frame, kind), without(RAW_SETTINGS, xmp)
+        frame, xmp = _developed(frame, kind, exposure), without(RAW_SETTINGS, xmp)
     if kind in ("JPEG", "WebP"):
         frame = in_standard_range(frame)
     source = picture_metadata(frame)
@@ -99,10 +99,10 @@ def prepare(frame: Frame, kind: str, xmp: bytes) -> Picture:
     )
 
 
-def _developed(frame: Frame, kind: str) -> RgbFrame:
+def _developed(frame: Frame, kind: str, exposure: float | None) -> RgbFrame:
     from PIL import ImageCms
 
-    pixels = finished(frame, np.uint16 if kind == "TIFF" else np.uint8)
+    pixels = finished(frame, np.uint16 if kind == "TIFF" else np.uint8, exposure)
     tags = exif.portable(raw_metadata(frame).tags).without({T.Interoperability})
     tags.children.setdefault(T.Exif, [Directory()])[0].tags[T.ColorSpace] = tag(SHORT, 1)
     icc = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes() if pixels.shape[2] == 3 else b""

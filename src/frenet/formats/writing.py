@@ -22,18 +22,20 @@ def write(
     *,
     provenance: Provenance | None = None,
     overwrite: bool = False,
+    exposure: float | None = None,
 ) -> None:
     """Save a frame with its source's metadata, in the format that the suffix names.
 
     The file appears whole or not at all, and never in place of the one that the frame was read from.
-    Sensor data is developed for any format but DNG.
+    Sensor data is developed for any format but DNG, with `exposure` as in `develop`.
     """
     path = Path(path)
     source = any_metadata(frame)
     record = provenance or source.provenance
     try:
         _check_target(path, source.path, overwrite)
-        pieces, kind = _encode(frame, path, stamp(source.xmp, record and replace(record, digest=UNSEALED)))
+        xmp = stamp(source.xmp, record and replace(record, digest=UNSEALED))
+        pieces, kind = _encode(frame, path, xmp, exposure)
         # Once more at the end, since encoding takes long enough for another file to appear.
         write_whole(
             path,
@@ -57,7 +59,7 @@ def _check_target(path: Path, source: Path | None, overwrite: bool) -> None:
         raise FrenetError("the file exists; choose another name, or allow overwriting")
 
 
-def _encode(frame: Frame, path: Path, xmp: bytes) -> tuple[list[bytes], str]:
+def _encode(frame: Frame, path: Path, xmp: bytes, exposure: float | None) -> tuple[list[bytes], str]:
     """The file's pieces, and the format of its container."""
     if path.suffix.lower() == ".dng":
         if not is_sensor_data(frame):
@@ -70,4 +72,4 @@ def _encode(frame: Frame, path: Path, xmp: bytes) -> tuple[list[bytes], str]:
         raise FrenetError(
             "this format cannot be written; end the name in .dng, .jpg, .png, .tif, .webp or .heic"
         )
-    return codec_for(kind).encode(prepare(frame, kind, xmp)), kind
+    return codec_for(kind).encode(prepare(frame, kind, xmp, exposure)), kind
