@@ -14,7 +14,10 @@ from skimage import data
 
 import frenet
 from frenet import weights
+from frenet.blur.shake import Shake
 from frenet.cli.main import main
+from frenet.deblurrer import Deblurrer
+from frenet.judge.verdict import Blur
 
 
 def put_picture(path, seed=0, size=(40, 56), **options):
@@ -47,6 +50,17 @@ def put_model(path, channels=3, lift=0.1):
     torch.nn.init.constant_(network.ending.bias, lift)
     weights.save(network, path)
     return path
+
+
+def judge_by_name(monkeypatch):
+    """In place of the networks, a name such as `shaken-12` gives the finding and the length."""
+
+    def measure(_, frame, force=False, **__):
+        finding, length = frame.metadata.path.stem.split("-")[:2]
+        return Blur(finding, float(length), 0, 0.5, Shake.still(), frame.size, forced=force)
+
+    monkeypatch.setattr(Deblurrer, "measure", measure)
+    monkeypatch.setattr(Deblurrer, "restore", lambda _, frame, *__, **___: frame)
 
 
 def contents(folder):

@@ -7,7 +7,16 @@ import weakref
 
 import numpy as np
 import pytest
-from memory_card import command, contents, copy_through, put_model, put_picture, put_portrait, put_raw
+from memory_card import (
+    command,
+    contents,
+    copy_through,
+    judge_by_name,
+    put_model,
+    put_picture,
+    put_portrait,
+    put_raw,
+)
 from rich.console import Console
 
 import frenet
@@ -121,16 +130,17 @@ def test_a_tiny_photo_is_neither_said_to_be_corrected_nor_told_to_be_forced(tmp_
     assert (ran.code, "left alone, it is too small" in ran.out, "--force" in ran.out) == (0, True, False)
 
 
-def test_only_changed_writes_neither_the_others_nor_their_sidecars(tmp_path):
-    put_picture(tmp_path / "in/tiny.png")
-    put_portrait(tmp_path / "in/shaken.png", shake=13)
-    for name in ("tiny", "shaken"):
+def test_only_changed_writes_neither_the_others_nor_their_sidecars(tmp_path, monkeypatch):
+    judge_by_name(monkeypatch)
+    put_picture(tmp_path / "in/sharp-0.png")
+    put_picture(tmp_path / "in/shaken-9.png")
+    for name in ("sharp-0", "shaken-9"):
         (tmp_path / f"in/{name}.png.pp3").write_text("[General]")
     files = json.loads(command("deblur", "in", "-o", "out", "--only-changed", "--json", "-").out)["files"]
-    assert list(contents(tmp_path / "out")) == ["shaken.png", "shaken.png.pp3"]
+    assert list(contents(tmp_path / "out")) == ["shaken-9.png", "shaken-9.png.pp3"]
     assert [(file["status"], bool(file["output"])) for file in files] == [
         ("sharpened", True),
-        ("left alone", False),
+        ("already sharp", False),
     ]
 
 

@@ -3,12 +3,10 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
-from memory_card import command, contents, copy_through, put_model, put_picture, put_portrait
+from memory_card import command, contents, copy_through, judge_by_name, put_model, put_picture, put_portrait
 
 from frenet import weights
-from frenet.blur.shake import Shake
-from frenet.deblurrer import Deblurrer
-from frenet.judge.verdict import Blur, Verdict
+from frenet.judge.verdict import Verdict
 from frenet.network import count_macs
 
 
@@ -45,14 +43,8 @@ def test_a_shoot_is_sorted_by_shake_and_left_untouched(tmp_path, monkeypatch):
 
 @pytest.fixture
 def judged(tmp_path, monkeypatch):
-    """A shoot in which each photo's name gives its finding and its length."""
-
-    def measure(_, frame, **__):
-        finding, length = frame.metadata.path.stem.split("-")
-        return Blur(finding, float(length), 0, 0.5, Shake.still(), frame.size)
-
+    judge_by_name(monkeypatch)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Deblurrer, "measure", measure)
     names = ["defocused-30", "shaken-20", "unmeasured-12", "defocused-9", "shaken-5", "small-0", "sharp-0"]
     return [put_picture(tmp_path / f"{name}.png").name for name in names]
 

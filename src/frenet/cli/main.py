@@ -8,7 +8,19 @@ from typing import Annotated
 
 import typer
 
-from frenet.cli import benchmark, deblur, evaluate, export, info, plot, serve, synthesize, tabulate, train
+from frenet.cli import (
+    benchmark,
+    darktable,
+    deblur,
+    evaluate,
+    export,
+    info,
+    plot,
+    serve,
+    synthesize,
+    tabulate,
+    train,
+)
 from frenet.errors import FrenetError
 from frenet.version import __version__
 
@@ -21,6 +33,7 @@ app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(tabulate.tabulate)
 app.command()(export.export)
+app.add_typer(darktable.app, name="darktable")
 app.add_typer(plot.app, name="plot")
 app.add_typer(benchmark.app, name="benchmark")
 
