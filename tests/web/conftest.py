@@ -1,19 +1,24 @@
+import os
 import shutil
 import threading
 
 import pytest
 from memory_card import put_model
+from page_kit import Work
 
+from frenet import batch
+from frenet.deblurrer import Deblurrer
 from frenet.settings import Settings
-from frenet.web import Server
+from frenet.web import Server, Shoot
 
 
 @pytest.fixture
 def serve():
     servers = []
 
-    def start(**settings):
-        servers.append(server := Server(0, Settings(**settings)))
+    def start(folder=None, output=None, port=0, **settings):
+        shoot = folder and Shoot(batch.plan([folder], output)[0])
+        servers.append(server := Server(port, Settings(**settings), shoot))
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         return server
 
@@ -30,28 +35,48 @@ def server(serve, tmp_path):
 
 
 @pytest.fixture
-def held(monkeypatch):
-    """Whole frames report progress but do not finish until this is set. Crops go through."""
-    from frenet.deblurrer import Deblurrer
-
-    release, restore = threading.Event(), Deblurrer.restore
-
-    def slowly(self, frame, blur, *, strength, progress=None, window=None):
-        while window is None and not release.wait(0.02):
-            progress(0.5)
-        return restore(self, frame, blur, strength=strength, progress=progress, window=window)
-
-    monkeypatch.setattr(Deblurrer, "restore", slowly)
-    return release
+def work(monkeypatch):
+    """Takes the place of measuring and restoring."""
+    work = Work()
+    monkeypatch.setattr(Deblurrer, "measure", work.measure)
+    monkeypatch.setattr(Deblurrer, "restore", work.restore)
+    return work
 
 
 @pytest.fixture(scope="module")
 def browser():
+    """Chromium, or with FRENET_TEST_BROWSER=firefox the system's Firefox."""
     playwright = pytest.importorskip("playwright.sync_api")
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if chromium is None:
-        pytest.skip("needs Chromium on PATH")
+    playwright.expect.set_options(timeout=30_000)
+    is_firefox = os.environ.get("FRENET_TEST_BROWSER") == "firefox"
+    names = ("firefox-esr", "firefox") if is_firefox else ("chromium", "chromium-browser", "google-chrome")
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip(f"needs {names[0]} on PATH")
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium)
+        if is_firefox:
+            offline = {"network.dns.disabled": True}
+            browser = driver.firefox.launch(
+                channel="moz-firefox", executable_path=program, firefox_user_prefs=offline
+            )
+        else:
+            browser = driver.chromium.launch(executable_path=program)
         yield browser
         browser.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a server's page in a new tab. It must raise no error and ask no other address for anything."""
+    faults = []
+    with browser.new_context(viewport={"width": 900, "height": 720}) as context:
+
+        def open_page(server, url=None):
+            page, origin = context.new_page(), server.url.partition("#")[0]
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("request", lambda request: origin in request.url or faults.append(request.url))
+            page.on("dialog", lambda dialog: dialog.accept())
+            page.goto(url or server.url)
+            return page
+
+        yield open_page
+    assert faults == []

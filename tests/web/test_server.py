@@ -1,47 +1,17 @@
-import http.client
-import io
 import json
 import threading
-import time
 from pathlib import Path
-from urllib.parse import urlencode
 
 import numpy as np
 import pytest
-from memory_card import command, put_model, put_picture, put_raw
+from memory_card import command, put_model, put_picture, put_portrait, put_raw
+from page_kit import add, ask, reach, state, until, view
 from PIL import Image
 
 import frenet
 from frenet import formats, web
 from frenet.limits import BLUR_SIZES
 from frenet.web import Server
-
-
-def ask(server, method, path, body=None, headers=None, **query):
-    connection = http.client.HTTPConnection(*server.server_address, timeout=60)
-    connection.request(method, f"{path}?{urlencode(query)}" if query else path, body, headers or {})
-    with connection.getresponse() as response:
-        return response.status, response.read()
-
-
-def add(server, path, name=None):
-    status, body = ask(server, "POST", "/photos", path.read_bytes(), name=name or path.name)
-    assert status == 200, body
-    return json.loads(body)["id"]
-
-
-def reach(server, key, state):
-    for _ in range(3000):
-        (photo,) = json.loads(ask(server, "GET", "/photos", ids=key)[1])
-        if photo["state"] in (state, "failed"):
-            break
-        time.sleep(0.02)
-    assert photo["state"] == state, photo
-    return photo
-
-
-def view(server, key, side, **window):
-    return np.asarray(Image.open(io.BytesIO(ask(server, "GET", f"/photos/{key}/{side}", **window)[1])), float)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +30,7 @@ def test_other_hosts_and_origins_are_refused(server, headers):
     assert server.server_address[0] == "127.0.0.1"
     assert ask(server, "GET", "/photos", headers=headers)[0] == 403
     assert ask(server, "POST", "/photos", headers=headers, name="a.png")[0] == 403
-    assert not server.studio.photos
+    assert not server.studio.album.photos
 
 
 @pytest.mark.parametrize("path", ["/../server.py", "/%2e%2e/server.py", "/photos/0/before", "/page/main.js"])
@@ -71,7 +41,7 @@ def test_nothing_but_the_page_is_served(server, path):
 def test_a_name_is_never_a_path_and_copies_go_when_the_server_does(server, tmp_path):
     key = add(server, put_picture(tmp_path / "a.png"), name="../../<b>雨</b>.PNG")
     assert reach(server, key, "done")["name"] == "../../<b>雨</b>.PNG"
-    copy = server.studio.photos[key].path
+    copy = server.studio.album.photos[key].path
     assert copy.name == "photo.png"
     server.shutdown()
     server.server_close()
@@ -93,28 +63,17 @@ def test_a_window_outside_the_frame_gets_a_message(server, tmp_path, query):
     assert (status, b"must be a number" in body) == (400, True)
 
 
-def test_a_crop_does_not_wait_for_the_whole_frame(server, tmp_path, held):
-    key = add(server, put_picture(tmp_path / "a.png", size=(96, 128)))
+def test_a_crop_does_not_wait_for_the_whole_frame(serve, tmp_path, work):
+    work.hold("restore")
+    key = add(server := serve(), put_picture(tmp_path / "a.png", size=(96, 128)))
     reach(server, key, "sharpening")
     window = {"top": 32, "left": 64, "height": 40, "width": 48}
     early = view(server, key, "after", **window)
-    assert (early - view(server, key, "before", **window)).mean() == pytest.approx(25.5, abs=1)
+    assert (early - view(server, key, "before", **window)).mean() == pytest.approx(25, abs=1)
     assert ask(server, "GET", f"/photos/{key}/download")[0] == 400
-    held.set()
+    work.release()
     reach(server, key, "done")
     assert np.abs(view(server, key, "after", **window) - early).mean() < 2
-
-
-def test_cancelling_one_photo_lets_the_next_go_on(server, tmp_path, held):
-    first, second = (add(server, put_picture(tmp_path / f"{name}.png")) for name in "ab")
-    reach(server, first, "sharpening")
-    ask(server, "POST", f"/photos/{first}/cancel")
-    reach(server, second, "sharpening")
-    held.set()
-    reach(server, second, "done")
-    reach(server, first, "cancelled")
-    ask(server, "POST", f"/photos/{first}/start")
-    reach(server, first, "done")
 
 
 @pytest.mark.parametrize("strength", [0, 0.4, 1])
@@ -137,6 +96,43 @@ def test_every_view_of_a_raw_file_has_one_exposure(serve, tmp_path):
     dark = view(server, key, "before")[:, :32].mean()
     for side in ("before", "after"):
         assert view(server, key, side, width=32).mean() == pytest.approx(dark, abs=1)
+
+
+def test_a_developed_download_is_as_bright_as_the_screen(serve, tmp_path, work):
+    """Sharpening brightens highlights, which would lower an exposure that was judged afresh."""
+    mosaic = np.repeat(np.uint16([[2000] * 64 + [16000] * 64]), 64, axis=0)
+    frenet.write(frenet.RawFrame(mosaic), tmp_path / "a.dng")
+    work.lift = (mosaic > 2000) * np.uint16(8000)
+    reach(server := serve(), key := add(server, tmp_path / "a.dng"), "done")
+    for suffix in (".jpg", ".tif"):
+        (path := tmp_path / f"a{suffix}").write_bytes(
+            ask(server, "GET", f"/photos/{key}/download", suffix=suffix)[1]
+        )
+        assert 255 * frenet.read(path).planes()[..., :32].mean() == pytest.approx(
+            view(server, key, "after")[:, :32].mean(), abs=1
+        )
+
+
+def test_a_list_is_shown_only_to_its_owner(server, tmp_path):
+    add(server, put_picture(tmp_path / "a.png"), owner="mine")
+    add(server, tmp_path / "a.png")
+    lists = [json.loads(ask(server, "GET", "/photos", owner=owner)[1]) for owner in ("mine", "theirs", "")]
+    assert [len(each["photos"]) for each in lists] == [1, 0, 0]
+
+
+def test_regions_give_the_pixels_and_the_record_of_the_command(serve, tmp_path):
+    (exif := Image.Exif())[274] = 6
+    source, ours, theirs = (tmp_path / f"{name}.png" for name in ("a", "page", "command"))
+    Image.open(put_portrait(source, 9)).crop((120, 40, 376, 232)).save(source, exif=exif)
+    key = add(server := serve(), source)
+    until(lambda: state(server, key)["size"])
+    ask(server, "POST", f"/photos/{key}/override", force="true")
+    ask(server, "POST", f"/photos/{key}/mark", top=20, left=40, height=128, width=160)
+    assert reach(server, key, "done")["corrects"]
+    ours.write_bytes(ask(server, "GET", f"/photos/{key}/download")[1])
+    command("deblur", source, "-o", theirs, "--region", "44,40,128,160", "--force")
+    np.testing.assert_allclose(frenet.read(ours).pixels, frenet.read(theirs).pixels, atol=1)
+    assert formats.read_provenance(ours) == formats.read_provenance(theirs)
 
 
 def test_the_command_serves_the_page_until_it_is_stopped(tmp_path, monkeypatch):

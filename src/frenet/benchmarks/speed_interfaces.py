@@ -56,7 +56,7 @@ def _visit(port: int, photo: Path, size: tuple[int, int]) -> dict[str, float]:
             return reply.read()
 
     def wait_for(*states: str) -> None:
-        while (status := json.loads(ask("GET", f"/photos?ids={key}"))[0])["state"] not in states:
+        while (status := json.loads(ask("GET", f"/photos/{key}")))["state"] not in states:
             if status["error"]:
                 raise FrenetError(f"the page failed in the benchmark: {status['error']}")
             time.sleep(0.05)

@@ -1,5 +1,6 @@
-"""The local page: drop in photos, compare before and after, download."""
+"""The local page: drop in photos or open a shoot, compare before and after, download or save."""
 
 from frenet.web.server import Server
+from frenet.web.shoot import Shoot
 
-__all__ = ["Server"]
+__all__ = ["Server", "Shoot"]

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from http import HTTPStatus
@@ -13,10 +14,13 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from frenet.errors import FrenetError, cause
+from frenet.errors import FrenetError
 from frenet.settings import Settings
+from frenet.web.album import MAX_BYTES
+from frenet.web.faults import Superseded, plainly
 from frenet.web.routes import NotFound, Reply, Request, answer
 from frenet.web.scratch import Scratch
+from frenet.web.shoot import Shoot
 from frenet.web.studio import Studio
 
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)  # any port: ssh may forward another
@@ -35,14 +39,17 @@ class Server(ThreadingTCPServer):
     request_queue_size = 64
     allow_reuse_address = os.name != "nt"  # on Windows it would let two servers share a port
 
-    def __init__(self, port: int = 0, settings: Settings | None = None) -> None:
-        self._scratch = Scratch()
-        self.studio = Studio(self._scratch.path, settings or Settings())
+    def __init__(self, port: int = 0, settings: Settings | None = None, shoot: Shoot | None = None) -> None:
+        self._scratch, self._shoot = Scratch(), shoot
+        self.studio = Studio(self._scratch.path, settings or Settings(), shoot)
         super().__init__(("127.0.0.1", port), _Handler)
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.server_address[1]}/"
+        """Only a browser that has been to this address, with its secret, is shown the shoot."""
+        return f"http://127.0.0.1:{self.server_address[1]}/" + (
+            f"#{self._shoot.secret}" if self._shoot else ""
+        )
 
     def server_close(self) -> None:
         super().server_close()
@@ -68,13 +75,12 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, url.path, dict(parse_qsl(url.query)), size, self._body(size))
         try:
             reply = answer(self.server.studio, request)
-        except NotFound as error:
-            return self._refuse(HTTPStatus.NOT_FOUND, str(error))
         except Exception as error:
-            status = (
-                HTTPStatus.BAD_REQUEST if isinstance(error, FrenetError) else HTTPStatus.INTERNAL_SERVER_ERROR
-            )
-            return self._refuse(status, cause(error, Path()))
+            if size <= MAX_BYTES:
+                # A browser that is cut off while it sends never reads the answer.
+                with suppress(FrenetError):
+                    deque(request.body, maxlen=0)
+            return self._refuse(*_refusal(error))
         self._send(HTTPStatus.OK, reply)
 
     do_GET = do_POST = do_DELETE = _serve
@@ -92,7 +98,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _body(self, left: int) -> Iterator[bytes]:
         while left:
-            chunk = self.rfile.read(min(left, 1 << 20))
+            chunk = b""
+            with suppress(OSError):
+                chunk = self.rfile.read(min(left, 1 << 20))
             if not chunk:
                 raise FrenetError("the file did not arrive whole")
             left -= len(chunk)
@@ -119,3 +127,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Errors belong on the page."""
+
+
+def _refusal(error: Exception) -> tuple[HTTPStatus, str]:
+    if isinstance(error, Superseded):
+        return HTTPStatus.CONFLICT, "the page has asked for something else since"
+    status = HTTPStatus.BAD_REQUEST if isinstance(error, FrenetError) else HTTPStatus.INTERNAL_SERVER_ERROR
+    return HTTPStatus.NOT_FOUND if isinstance(error, NotFound) else status, plainly(error, Path())

@@ -37,13 +37,23 @@ export function centred(photo, scale) {
 
 export const whole = ({ size: [height, width] }) => ({ top: 0, left: 0, height, width });
 
+/** The stored rows and columns, each as [from, to], between two points of a canvas. */
+function spans(photo, canvas, view, points) {
+  const back = toCanvas(photo, canvas, view).inverse();
+  const corners = points.map((point) => back.transformPoint(point));
+  const span = (axis, size) => corners.map((p) => clamp(p[axis], 0, size)).sort((a, b) => a - b);
+  return [span("y", photo.size[0]), span("x", photo.size[1])];
+}
+
+export function storedBox(photo, canvas, view, points) {
+  const [[top, bottom], [left, right]] = spans(photo, canvas, view, points).map((span) => span.map(Math.round));
+  return { top, left, height: bottom - top, width: right - left };
+}
+
 /** The stored window that a canvas shows, cut down around its middle to at most `most` pixels. */
 export function visible(photo, canvas, view, most = Infinity) {
-  const back = toCanvas(photo, canvas, view).inverse();
-  const corners = [{ x: 0, y: 0 }, { x: canvas.width, y: canvas.height }].map((p) => back.transformPoint(p));
-  const span = (axis, size) => corners.map((p) => clamp(p[axis], 0, size)).sort((a, b) => a - b);
   const [height, width] = photo.size;
-  const [rows, columns] = [span("y", height), span("x", width)];
+  const [rows, columns] = spans(photo, canvas, view, [{ x: 0, y: 0 }, { x: canvas.width, y: canvas.height }]);
   const kept = Math.min(1, Math.sqrt(most / ((rows[1] - rows[0]) * (columns[1] - columns[0]))));
   const cut = ([from, to], size) => {
     const trim = ((to - from) * (1 - kept)) / 2;

@@ -1,14 +1,13 @@
 // Mouse, touch and keys for the viewer.
 
+import { $ } from "./dom.js";
 import { clamp } from "./geometry.js";
 
 const ZOOM_STEP = Math.SQRT2;
 const PAN_STEP = 80;
 
-export const $ = (id) => document.getElementById(id);
-
-/** Calls `moved(event, previous, otherPointer)` from each press until its release. */
-function onDrag(element, moved) {
+/** Calls `moved(event, previous, otherPointer)` from each press until its release, and then `ended(event)`. */
+function onDrag(element, moved, ended = () => {}) {
   const pointers = new Map();
   element.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
@@ -23,19 +22,43 @@ function onDrag(element, moved) {
     moved(event, previous, [...pointers.values()].find((other) => other !== event));
   });
   for (const type of ["pointerup", "pointercancel"]) {
-    element.addEventListener(type, (event) => pointers.delete(event.pointerId));
+    element.addEventListener(type, (event) => pointers.delete(event.pointerId) && ended(event));
   }
 }
 
-export function connect(viewer, shortcuts) {
-  const { canvas } = viewer;
+/** A drag pans, or with Shift or after "Mark a region" draws a box for `marked`. Returns the keys for that. */
+function panOrMark(viewer, marked) {
+  let [armed, anchor] = [false, null];
+  const arm = (on) => {
+    [armed, anchor, viewer.draft] = [on, null, null];
+    $("mark").setAttribute("aria-pressed", on);
+    $("stage").classList.toggle("marking", on);
+    viewer.draw();
+  };
   const apart = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY) || 1;
-  onDrag(canvas, (now, previous, other) => {
-    if (other) viewer.zoomBy(apart(now, other) / apart(previous, other), other);
+  const moved = (now, previous, other) => {
+    if (now === previous && (armed || now.shiftKey) && !$("mark").disabled) anchor = now;
+    if (anchor && viewer.photo) {
+      viewer.draft = viewer.boxBetween(anchor, now);
+      viewer.draw();
+    } else if (other) viewer.zoomBy(apart(now, other) / apart(previous, other), other);
     else viewer.panBy(now.clientX - previous.clientX, now.clientY - previous.clientY);
+  };
+  onDrag(viewer.canvas, moved, ({ type }) => {
+    const box = viewer.draft;
+    const isDrawn = type === "pointerup" && box?.width > 0 && box.height > 0;
+    arm(armed && !isDrawn);
+    if (isDrawn) marked(box);
   });
+  $("mark").onclick = () => arm(!armed);
+  return { r: () => $("mark").click(), escape: () => arm(false) };
+}
+
+export function connect(viewer, marked, shortcuts) {
+  const { canvas } = viewer;
   onDrag(viewer.map, (event) => viewer.lookAt(event));
-  canvas.addEventListener("wheel", (event) => {
+  // On the stage, since the split and the buttons lie over the canvas.
+  $("stage").addEventListener("wheel", (event) => {
     event.preventDefault();
     // A pinch on a trackpad arrives as a wheel with Ctrl held, in much smaller steps.
     viewer.zoomBy(Math.exp(-event.deltaY / (event.ctrlKey ? 100 : 400)), event);
@@ -70,6 +93,7 @@ export function connect(viewer, shortcuts) {
   };
   const keys = {
     ...shortcuts,
+    ...panOrMark(viewer, marked),
     "+": ($("zoom-in").onclick = () => viewer.zoomBy(ZOOM_STEP)),
     "=": () => viewer.zoomBy(ZOOM_STEP),
     "-": ($("zoom-out").onclick = () => viewer.zoomBy(1 / ZOOM_STEP)),

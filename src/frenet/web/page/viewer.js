@@ -1,10 +1,11 @@
 // Draws the before/after view and the map of the whole frame.
 
-import { centred, clamp, fitScale, paint, toCanvas, upright, visible, whole } from "./geometry.js";
+import { centred, clamp, fitScale, paint, storedBox, toCanvas, upright, visible, whole } from "./geometry.js";
 import { Layers } from "./layers.js";
 
 const MAX_SCALE = 16;
 const SETTLE_MS = 120;
+const ACCENT = "#ffc43d";
 
 export class Viewer {
   photo = null;
@@ -12,6 +13,10 @@ export class Viewer {
   split = 0.5;
   showBlur = true;
   peeking = false;
+  /** The box that is being dragged, in stored pixels. */
+  draft = null;
+  #after = new OffscreenCanvas(1, 1);
+  #stage = "";
   #frame = 0;
   #settling = 0;
 
@@ -27,20 +32,24 @@ export class Viewer {
   }
 
   get hasResult() {
-    return this.layers.hasResult(visible(this.photo, this.canvas, this.view));
+    return this.layers.has("after", visible(this.photo, this.canvas, this.view), this.view.scale);
   }
 
-  /** Call again whenever the photo's state changes. */
+  /** Call whenever the photo's state changes. */
+  follow(photo) {
+    if (stageOf(photo) !== this.#stage) this.show(photo);
+  }
+
   show(photo) {
+    this.#stage = photo && stageOf(photo);
     photo = photo?.size ? photo : null;
-    if (photo !== this.photo || photo?.attempt !== this.layers?.attempt) {
-      const old = this.layers;
-      if (old) old.closed = true;
-      this.layers = photo && new Layers(photo, { changed: () => this.draw(), failed: this.failed });
-      if (photo && photo === this.photo) this.layers.overview.before = old.overview.before;
+    const old = this.layers;
+    if (photo !== this.photo || photo?.attempt !== old?.attempt) {
+      old?.close();
+      const earlier = photo === this.photo && photo.fingerprint === old.fingerprint ? old : null;
+      this.layers = photo && new Layers(photo, earlier, { changed: () => this.draw(), failed: this.failed });
       this.photo = photo;
     }
-    if (photo) this.map.style.setProperty("--aspect", upright(photo).width / upright(photo).height);
     this.#moved(0);
   }
 
@@ -80,6 +89,13 @@ export class Viewer {
     this.#moved();
   }
 
+  /** The box between two positions in the window, as stored pixels within the photo. */
+  boxBetween(...corners) {
+    const { left, top } = this.canvas.getBoundingClientRect();
+    const onCanvas = (at) => ({ x: (at.clientX - left) * devicePixelRatio, y: (at.clientY - top) * devicePixelRatio });
+    return storedBox(this.photo, this.canvas, this.view, corners.map(onCanvas));
+  }
+
   draw() {
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
@@ -111,24 +127,44 @@ export class Viewer {
   }
 
   #drawView(context) {
-    const { photo, canvas, view, layers } = this;
-    const divide = Math.round((this.peeking ? 1 : this.split) * canvas.width);
-    const afterSide = new Path2D();
-    afterSide.rect(divide, 0, canvas.width, canvas.height);
-    const matrix = toCanvas(photo, canvas, view);
-    for (const layer of layers.all) {
+    const { photo, canvas } = this;
+    const { width, height } = canvas;
+    this.#drawSide(context, "before");
+    // The result is put together apart, so that no original covers it and its layers fade as one.
+    Object.assign(this.#after, { width, height });
+    this.#drawSide(this.#after.getContext("2d"), "after");
+    const divide = Math.round((this.peeking ? 1 : this.split) * width);
+    const right = [divide, 0, width - divide, height];
+    context.save();
+    context.resetTransform();
+    context.globalAlpha = photo.strength;
+    if (divide < width) context.drawImage(this.#after, ...right, ...right);
+    context.restore();
+    if (this.showBlur || this.draft) this.#drawRegions(context, this.view.scale);
+  }
+
+  #drawSide(context, side) {
+    context.setTransform(toCanvas(this.photo, this.canvas, this.view));
+    for (const layer of this.layers.with(side)) {
       // Enlarged real pixels stay squares, so that neither side looks softer than it is.
-      context.imageSmoothingEnabled = view.scale < 2 || layer.scale < 1;
-      context.setTransform(matrix);
-      paint(context, layer.before, layer.window);
-      context.save();
-      context.resetTransform();
-      context.clip(afterSide);
-      context.setTransform(matrix);
-      context.globalAlpha = photo.strength;
-      paint(context, layer.after, layer.window);
-      context.restore();
+      context.imageSmoothingEnabled = this.view.scale < 2 || layer.scale < 1;
+      paint(context, layer[side], layer.window);
     }
+  }
+
+  #drawRegions(context, scale) {
+    const boxes = this.photo.regions.map(({ window }) => window);
+    for (const box of this.draft ? [...boxes, this.draft] : boxes) outline(context, box, ACCENT, scale);
+    const matrix = context.getTransform();
+    context.resetTransform();
+    Object.assign(context, { font: `bold ${12 * devicePixelRatio}px system-ui`, textBaseline: "top" });
+    Object.assign(context, { fillStyle: ACCENT, strokeStyle: "#000", lineWidth: 3 * devicePixelRatio });
+    boxes.forEach(({ left, top, width, height }, index) => {
+      const corners = [{ x: left, y: top }, { x: left + width, y: top + height }].map((p) => matrix.transformPoint(p));
+      const [x, y] = ["x", "y"].map((axis) => Math.min(...corners.map((p) => p[axis])) + 4 * devicePixelRatio);
+      context.strokeText(index + 1, x, y);
+      context.fillText(index + 1, x, y);
+    });
   }
 
   #drawMap(context) {
@@ -143,11 +179,17 @@ export class Viewer {
       context.fillRect(0, 0, all.width, all.height);
       paint(context, layers.blur, all);
     }
-    const { left, top, width, height } = visible(photo, this.canvas, this.view);
-    for (const [colour, thickness] of [["#0009", 3.5], ["#fff", 1.5]]) {
-      Object.assign(context, { strokeStyle: colour, lineWidth: (thickness * devicePixelRatio) / scale });
-      context.strokeRect(left, top, width, height);
-    }
+    outline(context, visible(photo, this.canvas, this.view), "#fff", scale);
+    this.#drawRegions(context, scale);
+  }
+}
+
+const stageOf = (photo) => [photo.attempt, photo.state, photo.size, photo.measured].join();
+
+function outline(context, { left, top, width, height }, colour, scale) {
+  for (const [strokeStyle, thickness] of [["#0009", 3.5], [colour, 1.5]]) {
+    Object.assign(context, { strokeStyle, lineWidth: (thickness * devicePixelRatio) / scale });
+    context.strokeRect(left, top, width, height);
   }
 }
 
