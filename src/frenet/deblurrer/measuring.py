@@ -14,11 +14,12 @@ from frenet.deblurrer.regions import checked
 from frenet.encoding import Encoding
 from frenet.engine import choose_device
 from frenet.estimate.gamma import likeliest_gamma
+from frenet.estimate.lamps import has_lamps
 from frenet.estimate.network import Estimator
 from frenet.estimate.polish import polished
 from frenet.estimate.polish.regions import Luminance
 from frenet.estimate.rotation import rotation
-from frenet.estimate.search import Sketch, sketches
+from frenet.estimate.search import Sketch, settled, sketches
 from frenet.frame import Frame, Window
 from frenet.judge.network import Judge
 from frenet.judge.ruling import Ruling, rule
@@ -35,9 +36,9 @@ _CONVINCED = 0.85
 """At this confidence no finer scale is searched."""
 _POSSIBLE, _SHORTEST = 0.1, 2.0
 """A blur that is less likely than this to be a shake, or shorter in pixels, is not refined."""
-_POLISH = {"srgb": 1.0, "linear": 4.0, "bayer": 4.0}
-"""In dB: a polished blur's head start. It is mostly the more exact, above all where the light is known,
-by finer detail than the judge sees."""
+_ROTATION, _POLISH = 2.0, 5.0
+"""In dB: the head starts of these refinements, which are mostly the more exact by detail that the judge
+does not see."""
 
 
 def guide_device(device: torch.device) -> torch.device:
@@ -103,15 +104,20 @@ def measure(
     best, gamma, rulings = max(found, key=rank), None, list(found)
     if best.length >= _SHORTEST and best.kinds["shaken"] > _POSSIBLE:
         progress(0.4)
-        shake, light = rotation(estimator, pyramid, found[best]), Luminance(planes, encoding, device)
+        shake = rotation(estimator, pyramid, settled(estimator, pyramid, found[best]))
+        starts = {best: 0.0, judged(shake): _ROTATION}
         progress(0.6)
-        if encoding.kind == "srgb" and (gamma := likeliest_gamma(light, shake, best.length)):
-            light = Luminance(planes, with_gamma(encoding, gamma), device)
-        rough, exact = judged(shake), judged(polished(light, shake, best.length))
-        rulings += [rough, exact]
+        if not has_lamps(planes, encoding, best.length):
+            light = Luminance(planes, encoding, device)
+            if encoding.kind == "srgb" and (gamma := likeliest_gamma(light, shake, best.length)):
+                light = Luminance(planes, with_gamma(encoding, gamma), device)
+            starts[judged(polished(light, shake, best.length))] = _POLISH
+        rulings += list(starts)[1:]
         progress(0.9)
-        best = max(
-            best, rough, exact, key=lambda ruling: rank(ruling, _POLISH[encoding.kind] * (ruling is exact))
+        # They are one path, drawn more and more exactly: the judge says if it is right, from any of them.
+        exact = max(starts, key=lambda ruling: rank(ruling, starts[ruling]))
+        best = replace(
+            max(starts, key=rank), operator=exact.operator, length=exact.length, direction=exact.direction
         )
     progress(1)
 

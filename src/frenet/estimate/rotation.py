@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from frenet.blur.kernels import recentred
 from frenet.blur.operator import Uniform
 from frenet.blur.shake import Shake, motion_basis
 from frenet.blur.spectra import power
 from frenet.estimate.network import SIDE, WINDOW, Estimator
 from frenet.estimate.search import Sketch
+from frenet.estimate.turns import turned_round
 from frenet.views.pyramid import Pyramid, Windows
 
 _WINDOWS, _PARTS, _POSES = 12, 6, 160
@@ -19,16 +19,16 @@ _BINS = 20
 _WIDEST_LENS = 1.5
 
 
-def _parts(network: Estimator, windows: Windows, shake: Shake) -> tuple[Tensor, Tensor, Tensor]:
+def _parts(network: Estimator, windows: Windows, shake: Shake, index: int) -> tuple[Tensor, Tensor, Tensor]:
     """The kernels, places and expected errors of parts of the frame, refined from those of `shake`."""
     apart, chosen = torch.cdist(windows.places, windows.places), [0]
     while len(chosen) < min(_PARTS, len(apart)):
         chosen.append(int(apart[chosen].amin(0).argmax()))
     shares, device = (apart[chosen].square() / (-2 * _REACH**2)).softmax(1), windows.values.device
     places = shares @ windows.places
-    moments = network.moments(windows.values, shake.kernels(windows.places, SIDE).to(device))
-    answer = network(moments.pooled(shares.to(device)), shake.kernels(places, SIDE).to(device))
-    return recentred(answer.kernels).cpu(), places, answer.error.cpu()
+    guesses, kernels = (shake.kernels(each, SIDE).to(device) for each in (windows.places, places))
+    answer = turned_round(network, windows.values, guesses, shares.to(device), kernels, index)
+    return answer.kernels.cpu(), places, answer.error.cpu()
 
 
 def _resampled(kernel: Uniform) -> Shake:
@@ -103,7 +103,7 @@ def rotation(network: Estimator, pyramid: Pyramid, sketch: Sketch, rounds: int =
         _resampled(sketch.operator(sketch.scale)),
     )
     for index in range(rounds):
-        misfit = _Misfit(*_parts(network, windows, shake))
+        misfit = _Misfit(*_parts(network, windows, shake, index + 3))
         if index == 0:
             shake = _with_roll(shake.centred(), windows.places[:6].mean(0), misfit)
         shake = _fitted(shake, misfit)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from frenet.blur.kernels import point, recentred
+from frenet.blur.kernels import point
 from frenet.blur.operator import CENTRE, Uniform
 from frenet.estimate.network import SIDE, WINDOW, Estimator
+from frenet.estimate.turns import turned_round
 from frenet.progress import Progress
 from frenet.views.pyramid import Pyramid, Windows, snapped
 
@@ -16,11 +17,12 @@ _COARSEST = 1 / 12
 """At this scale the longest blur that is sought, 400 px, fits a kernel."""
 _VISIBLE = 7
 """A blur of fewer taps is left to the next finer scale."""
-_STAGES = ((20, 4, 2), (36, 6, 2))
+Stages = tuple[tuple[int, int, range], ...]
+_STAGES, _LAST = ((20, 4, range(1, 3)), (36, 6, range(3, 5))), ((36, 12, range(5, 11)),)
 """A blur that is found is drawn again at each of these: its length in taps, the windows, the rounds."""
 _GIVEN = (20, 12, 32)
 """A blur of a given length is sought at the scales where it has so many taps."""
-_FIRST_WINDOWS = 3
+_FIRST_WINDOWS, _AT_ONCE = 3, 4
 _HAZE = 0.02
 """Taps below this share of the brightest are the network's doubt, not the camera's path."""
 
@@ -40,24 +42,30 @@ class Sketch:
         return Uniform.of(self.kernel, scale / self.scale)
 
 
-def drawn(network: Estimator, windows: Windows, scale: float, kernel: Tensor, rounds: int) -> Sketch:
-    """The kernel that all the windows share, refined from a first guess."""
-    count, kernel = len(windows.values), kernel.to(windows.values.device)[None]
-    shares = kernel.new_full((1, count), 1 / count)
-    for _ in range(rounds):
-        answer = network(network.moments(windows.values, kernel.expand(count, -1, -1)).pooled(shares), kernel)
-        kernel = recentred(answer.kernels)
+def drawn(network: Estimator, windows: Windows, scale: float, kernel: Tensor, rounds: range) -> Sketch:
+    """The kernel that all the windows share, refined from a first guess. Many windows take turns."""
+    kernel, groups = kernel.to(windows.values.device)[None], max(len(windows.values) // _AT_ONCE, 1)
+    for index in rounds:
+        some = windows.values[index % groups :: groups]
+        shares = kernel.new_full((1, len(some)), 1 / len(some))
+        answer = turned_round(network, some, kernel.expand(len(some), -1, -1), shares, kernel, index)
+        kernel = answer.kernels
     kernel = (kernel - _HAZE * kernel.max()).clamp(min=0).cpu()
     taps = max(float(Uniform.of(kernel[0]).extents(CENTRE)[0]), 0.8 * (float(answer.log_length.exp()) - 2))
     return Sketch(kernel[0], scale, taps)
 
 
-def _closer(network: Estimator, pyramid: Pyramid, sketch: Sketch) -> Sketch:
-    for taps, count, rounds in _STAGES:
+def _closer(network: Estimator, pyramid: Pyramid, sketch: Sketch, stages: Stages) -> Sketch:
+    for taps, count, rounds in stages:
         scale = max(snapped(sketch.scale * min(taps / max(sketch.taps, 1), 3)), sketch.scale)
         guess = sketch.operator(scale).kernels(CENTRE, SIDE)[0]
         sketch = drawn(network, pyramid.windows(scale, WINDOW, count), scale, guess, rounds)
     return sketch
+
+
+def settled(network: Estimator, pyramid: Pyramid, sketch: Sketch) -> Sketch:
+    """The further rounds that only the chosen sketch is worth."""
+    return _closer(network, pyramid, sketch, _LAST)
 
 
 def _scales(shorter: int, length: float | None) -> list[float]:
@@ -75,8 +83,8 @@ def sketches(
     scales = _scales(min(pyramid.size), length)
     for index, scale in enumerate(scales):
         progress(index / len(scales))
-        sketch = drawn(network, pyramid.windows(scale, WINDOW, _FIRST_WINDOWS), scale, point(SIDE), 1)
+        sketch = drawn(network, pyramid.windows(scale, WINDOW, _FIRST_WINDOWS), scale, point(SIDE), range(1))
         if sketch.taps >= (_VISIBLE if scale < scales[-1] else 2):
-            yield _closer(network, pyramid, sketch)
+            yield _closer(network, pyramid, sketch, _STAGES)
         elif scale == scales[-1]:
             yield sketch
