@@ -1,4 +1,4 @@
-"""How a frame's planes relate to linear light, and to the planes that a guided network sees."""
+"""How a frame's planes relate to linear light."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -10,13 +10,8 @@ from frenet.colour import decode_srgb, encode_srgb
 from frenet.frame import Frame, RawFrame
 from frenet.tone_curve import ToneCurve
 
-NETWORK_PLANES = {"raw": (4, 8), "rgb": (12, 16)}
-"""A guided network's `channels` and `guide_channels`."""
-
 _NEARLY = 0.985
 """The share of the clip level from which a pixel counts as clipped, since noise and JPEG scatter it."""
-_DARKEST = -0.002
-"""Ringing goes no lower than this into the sRGB curve, whose steep foot would magnify it."""
 
 
 def bayer_luminance(mosaic: Tensor) -> Tensor:
@@ -65,9 +60,24 @@ class Encoding:
         light = self._decoded(planes) * _column(self.gains, planes)
         return torch.pixel_shuffle(light, 2) if self.kind == "bayer" else light
 
+    def planes(self, light: Tensor) -> Tensor:
+        """The inverse of `light`, held to the clip level."""
+        light = torch.pixel_unshuffle(light, self.cell) / _column(self.gains, light)
+        if self.kind == "srgb":
+            light = encode_srgb(light)
+        return (self.curve.encode(light) if self.curve else light).minimum(self.levels(light))
+
+    def levels(self, like: Tensor) -> Tensor:
+        """C×1×1: the clip level of each plane."""
+        return _column(self.clip, like)
+
+    def ceiling(self, like: Tensor) -> Tensor:
+        """C×1×1: the white-balanced light at which each plane clips."""
+        return _column(self.gains, like) * self.levels(like) * self.peak
+
     def full(self, planes: Tensor) -> Tensor:
         """Which values of the planes are at the clip level."""
-        return planes >= _NEARLY * _column(self.clip, planes)
+        return planes >= _NEARLY * self.levels(planes)
 
     def clipped(self, planes: Tensor) -> Tensor:
         """...×H×W: where the mosaic, or a picture's green, is at the clip level."""
@@ -82,33 +92,6 @@ class Encoding:
         """At the planes' own size."""
         return planes[_green(planes)] >= _NEARLY * self.clip[min(1, len(self.clip) - 1)]
 
-    def network_planes(self, light: Tensor) -> Tensor:
-        """Light, held to the clip level, as a network takes and gives it: in cells of 2×2 pixels."""
-        ceiling = _column(self.gains, light) * _column(self.clip, light) * self.peak
-        if self.kind == "bayer":
-            return torch.pixel_unshuffle(light, 2).minimum(ceiling)
-        return _cells(encode_srgb(light.minimum(ceiling).clamp_(min=_DARKEST)))
-
-    def network_input(self, planes: Tensor, mild: Tensor, second: Tensor) -> Tensor:
-        """The mild deconvolution, then how the second opinion and the photo differ from it."""
-        base = self.network_planes(mild)
-        if self.kind == "bayer":
-            detail, photo = self.network_planes(second) - base, planes * _column(self.gains, planes)
-        else:
-            detail = encode_srgb(second.clamp(_DARKEST, max(self.clip) * self.peak))
-            detail = torch.pixel_unshuffle(detail, 2) - base[..., 4:8, :, :]
-            photo = _cells(planes if self.kind == "srgb" else encode_srgb(self.light(planes)))
-        return torch.cat([base, detail, photo - base], dim=-3)
-
-    def from_network(self, output: Tensor, planes: Tensor) -> Tensor:
-        """A network's output as planes like `planes`."""
-        if self.kind != "bayer":
-            output = torch.pixel_shuffle(output, 2)
-            output = output if planes.shape[-3] == 3 else output.mean(-3, keepdim=True)
-        if self.kind != "srgb":
-            output = (decode_srgb(output) if self.kind == "linear" else output) / _column(self.gains, planes)
-        return (self.curve.encode(output) if self.curve else output).minimum(_column(self.clip, planes))
-
     def _decoded(self, values: Tensor) -> Tensor:
         if self.kind == "srgb":
             return decode_srgb(values)
@@ -121,7 +104,3 @@ def _green(planes: Tensor) -> int:
 
 def _column(values: tuple[float, ...], like: Tensor) -> Tensor:
     return like.new_tensor(values)[:, None, None]
-
-
-def _cells(planes: Tensor) -> Tensor:
-    return torch.pixel_unshuffle(planes.expand(*planes.shape[:-3], 3, -1, -1), 2)

@@ -11,8 +11,8 @@ from shaken_scenes import BALANCE, error, known, light, line, picture, raw
 
 import frenet
 from frenet.blur.shake import Shake
-from frenet.deblurrer.blocks import in_blocks
 from frenet.frame import BAYER_ORDERS, RgbFrame
+from frenet.solve.blocks import in_blocks
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.motion import draw_shake
 

@@ -12,8 +12,8 @@ from shaken_scenes import error, known, light, line, picture, raw
 
 import frenet
 from frenet import FrenetError, weights
-from frenet.encoding import NETWORK_PLANES
 from frenet.export import export_onnx
+from frenet.solve.planes import NETWORK_PLANES
 from frenet.synthesis.exposure import expose
 from frenet.training.checkpoint import CHECKPOINT, load_checkpoint
 

@@ -6,7 +6,7 @@ from shaken_scenes import CENTRE, light, line
 
 from frenet.estimate.polish.likelihood import Likelihood, Outlook
 from frenet.fusion import formulas
-from frenet.solve.wiener import wiener
+from frenet.solve.wiener import Filters
 
 KERNELS = line(9, 60).kernels(CENTRE.expand(2, 2), 21)
 
@@ -34,4 +34,6 @@ def test_the_likelihood(monkeypatch):
 def test_the_wiener_filter(planes, bayer, monkeypatch):
     seen, outside = regions(90, planes), torch.zeros(2, 90, 90, dtype=torch.bool)
     outside[0, :8] = True
-    assert_same_both_ways(lambda: wiener(seen, KERNELS, outside, seen[:, 0] > 0.7, bayer), monkeypatch)
+    assert_same_both_ways(
+        lambda: Filters(KERNELS, (90, 90), bayer).of_photo(seen, outside, seen[:, 0] > 0.7), monkeypatch
+    )

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frenet.solve.deconvolve import cut
+from frenet.solve.regions import cut
 
 starts, lengths = st.integers(-30, 30), st.integers(1, 30)
 

@@ -1,5 +1,6 @@
 import io
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -16,6 +17,7 @@ from frenet.datasets import list_pairs
 from frenet.network import NetworkConfig
 from frenet.synthesis.finish import Finish
 from frenet.synthesis.motion import draw_shake
+from frenet.synthesis.panoramas import read_panoramas
 from frenet.synthesis.photos import Photos, pack_photos
 from frenet.synthesis.tone import Tone
 from frenet.training.synthetic import SyntheticData, SyntheticSamples
@@ -91,6 +93,18 @@ def test_a_pack_holds_the_same_photos(photos, tmp_path):
         *(Photos(p, CPU).pictures for p in (tmp_path / "pack.zip", photos)), strict=True
     ):
         assert (packed.float() - loose).abs().mean() < 3
+
+
+def test_a_pack_holds_lamps_at_their_brightness(photos, tmp_path):
+    light = np.tile(np.geomspace(0.02, 1, 128, dtype=np.float32)[:, None], (64, 1, 3))
+    light[20:24, 30:36] = 3000
+    cv2.imwrite(str(tmp_path / "hall.hdr"), light)
+    pack_photos(photos, tmp_path / "pack.zip", 90, tmp_path)
+    (packed,), (loose,) = read_panoramas(tmp_path / "pack.zip"), read_panoramas(tmp_path)
+    ratio = (packed / loose).log()
+    assert (ratio - ratio.median()).abs().quantile(0.99) < 0.15
+    assert float(packed.sum() / loose.sum()) == pytest.approx(float(ratio.median().exp()), rel=0.05)
+    assert len(Photos(tmp_path / "pack.zip", CPU).pictures) == len(Photos(photos, CPU).pictures)
 
 
 def synthesize(*arguments):

@@ -8,8 +8,8 @@ import frenet
 from frenet import weights
 from frenet.blur.shake import Shake
 from frenet.datasets import build_cache, list_pairs
-from frenet.encoding import NETWORK_PLANES
 from frenet.evaluation.run_log import read_log
+from frenet.solve.planes import NETWORK_PLANES
 from frenet.training.guided import GuidedCrops, guided_decoder
 from frenet.training.loop import WEIGHTS
 from frenet.training.recipe_files import load_recipe, shipped_recipes

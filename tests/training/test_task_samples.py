@@ -29,7 +29,7 @@ def config(tmp_path_factory):
 @settings(max_examples=8)
 @given(seed=st.integers(0, 2**32 - 1))
 def test_a_sample_is_finite_and_depends_only_on_its_seed_and_index(config, task, seed):
-    samples = TaskSamples(TASKS[task], config, CPU)
+    samples = TaskSamples(TASKS[task].sample, config, CPU)
     three, last = samples.batch(seed, range(3)), samples.batch(seed, range(2, 3))
     assert all(part.isfinite().all() and part[2:].equal(same) for part, same in zip(three, last, strict=True))
     assert three[1].sum((1, 2)) == pytest.approx([1] * 3, abs=1e-3)
@@ -38,10 +38,10 @@ def test_a_sample_is_finite_and_depends_only_on_its_seed_and_index(config, task,
 def test_a_missing_or_damaged_panorama_is_named(config, tmp_path):
     elsewhere = SyntheticData(config.photos, str(tmp_path))
     with pytest.raises(FrenetError, match=r"no \.hdr"):
-        TaskSamples(TASKS["estimate"], elsewhere, CPU)
+        TaskSamples(TASKS["estimate"].sample, elsewhere, CPU)
     (tmp_path / "cut.hdr").write_bytes(b"#?RADIANCE\n")
     with pytest.raises(FrenetError, match=r"cut\.hdr"):
-        TaskSamples(TASKS["estimate"], elsewhere, CPU)
+        TaskSamples(TASKS["estimate"].sample, elsewhere, CPU)
 
 
 def test_a_task_takes_no_network_of_the_recipes():

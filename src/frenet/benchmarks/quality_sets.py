@@ -29,7 +29,7 @@ from frenet.formats import read
 from frenet.frame import BAYER_ORDERS
 from frenet.synthesis.exposure import convolve, expose
 from frenet.synthesis.motion import log_uniform
-from frenet.synthesis.scenery import read_panorama
+from frenet.synthesis.panoramas import read_panorama
 from frenet.synthesis.tone import Tone
 
 _LARGE = ("blackmagic-4k.dng", "gopro-hero6.dng")

@@ -61,6 +61,16 @@ def recentred(kernels: Tensor) -> Tensor:
     ]
 
 
+def aligned(kernels: Tensor, others: Tensor) -> Tensor:
+    """B×S×S kernels of an even side, each moved to where it best matches its other, to an eighth of a tap."""
+    side = kernels.shape[-1]
+    ours, theirs = torch.fft.fft2(kernels), torch.fft.fft2(others)
+    steps = torch.arange(-32, 33, device=kernels.device) / 8
+    turns = torch.exp(-2j * torch.pi * steps[:, None] * torch.fft.fftfreq(side, device=kernels.device))
+    best = (turns @ (ours * theirs.conj()) @ turns.T).real.flatten(1).argmax(1)
+    return torch.fft.ifft2(ours * turns[best // len(steps), :, None] * turns[best % len(steps), None]).real
+
+
 def distance(kernels: Tensor, others: Tensor) -> Tensor:
     """From 0 to 1: the squared difference of kernels at their best shift, over the sum of their energies.
 

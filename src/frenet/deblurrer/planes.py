@@ -9,7 +9,9 @@ from frenet.engine import choose_device
 from frenet.errors import FrenetError
 from frenet.frame import Frame, Planes
 from frenet.judge.verdict import Blur
-from frenet.solve.deconvolve import deconvolve
+from frenet.solve.planes import estimate_of, first_input
+from frenet.solve.regions import Placed
+from frenet.solve.solver import Solver
 
 
 def network_input(frame: Frame, blur: Blur | None = None, *, device: str | None = None) -> Planes:
@@ -17,10 +19,11 @@ def network_input(frame: Frame, blur: Blur | None = None, *, device: str | None 
     blur = blur or measure_blur(frame, force=True, device=device)
     planes, encoding = even_planes(frame).to(guide_device(choose_device(device))), Encoding.of(frame)
     window = (0, 0, encoding.cell * planes.shape[1], encoding.cell * planes.shape[2])
-    mild, second = deconvolve(
-        planes, window, encoding, blur.operator.to(planes.device), blur.size, blur.within(frame.corner)
+    solver = Solver(
+        planes, encoding, Placed(blur.operator.to(planes.device), blur.size, blur.within(frame.corner))
     )
-    return encoding.network_input(planes, mild, second).cpu().numpy()
+    mild, second = solver.deconvolved(window)
+    return first_input(planes, mild, second, encoding).cpu().numpy()
 
 
 def network_result(frame: Frame, restored: Planes) -> Frame:
@@ -30,7 +33,8 @@ def network_result(frame: Frame, restored: Planes) -> Frame:
     if restored.shape != shape:
         raise FrenetError(f"the network's output for this frame has the shape {shape}, not {restored.shape}")
     output = torch.tensor(restored, dtype=torch.float32)
-    planes[:, : even.shape[1], : even.shape[2]] = encoding.from_network(output, even).numpy()
+    result = estimate_of(output, even, encoding).minimum(encoding.levels(even))
+    planes[:, : even.shape[1], : even.shape[2]] = result.numpy()
     return frame.with_planes(planes)
 
 

@@ -43,8 +43,8 @@ def is_foldable(network: nn.Module) -> bool:
             return False
     config = network.config
     try:
-        output: Any = network.correction(_Map(config.input_channels), _Audit(network))  # type: ignore[arg-type]
-        return output == _Map(config.channels) and _arithmetic_agrees(
+        output: Any = network.correction(_Map(config.ends[0]), _Audit(network))  # type: ignore[arg-type]
+        return output == _Map(config.ends[1]) and _arithmetic_agrees(
             config.orthonormal, *vars(Operations).values()
         )
     except Exception:  # The plain path will raise it again, if the fault is the network's.

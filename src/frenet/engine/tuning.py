@@ -66,7 +66,7 @@ class _Fused:
 
         config = self._network.config
         group = max(1, _THREAD_GROUP // config.tile**2)
-        return partial(self._network, ops=InferenceOperations(config.channels, group, self._bfloat16))
+        return partial(self._network, ops=InferenceOperations(config.ends[1], group, self._bfloat16))
 
 
 def for_training(network: nn.Module, device: torch.device | str) -> nn.Module:
@@ -90,7 +90,7 @@ def _fused_for_training(network: FrENet) -> nn.Module:
     from frenet.engine.fused.training import TrainingOperations
 
     config = network.config
-    tuned = _Tuned(network, TrainingOperations(config.channels))
+    tuned = _Tuned(network, TrainingOperations(config.ends[1]))
     tile = torch.zeros(1, config.input_channels, config.tile, config.tile, requires_grad=True)
     torch.autograd.grad(tuned(tile).sum(), tile)
     return tuned

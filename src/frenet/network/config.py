@@ -16,6 +16,8 @@ _MOST_BLOCKS = 64
 _RANGES = {
     "channels": (1, 256),
     "guide_channels": (0, 256),
+    "feedback_channels": (0, 256),
+    "gates": (0, 16),
     "width": (1, 1024),
     "bottleneck_blocks": (0, _MOST_BLOCKS),
     "tile": (4, 1024),
@@ -59,6 +61,13 @@ class NetworkConfig:
     zero_ending: bool = False
     """Start the last convolution at zero, and so the network as the identity."""
 
+    # For a network that makes several passes.
+    feedback_channels: int = 0
+    """Planes after the guide's, which tell of the last pass. Left off, as in a first pass, they are zeros."""
+    gates: int = 0
+    """Groups of `channels` planes, from the guide's last one on, that are added to the output, each value
+    with a gain that the network gives."""
+
     @classmethod
     def preset(cls, name: str) -> Self:
         """One of the paper's three networks."""
@@ -69,6 +78,11 @@ class NetworkConfig:
     @property
     def input_channels(self) -> int:
         return self.channels + self.guide_channels
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        """The planes that the first convolution takes, and those that the last one gives."""
+        return self.input_channels + self.feedback_channels, self.channels * (1 + self.gates)
 
     def grid_at(self, side: int) -> int:
         """AFPM's patches along one side of a spectrum. Section 4.1: small spectra get a coarser grid."""
@@ -84,6 +98,11 @@ class NetworkConfig:
                 raise FrenetError(f"the network's {field.name} must be true or false")
         if type(self.residual_scale) not in (int, float) or not abs(self.residual_scale) <= 100:
             raise FrenetError("the network's residual_scale must be a number from -100 to 100")
+        if self.gates and not (
+            self.channels <= self.guide_channels
+            and (self.gates - 1) * self.channels <= self.feedback_channels
+        ):
+            raise FrenetError("the network has more gates than guide and feedback channels for them")
         self._check_stages()
 
     def _check_stages(self) -> None:

@@ -20,6 +20,11 @@ def tile_statistics(tiles: Tensor) -> tuple[Tensor, Tensor]:
     return means, spread / (tiles.shape[1] * tiles.shape[2] * tiles.shape[3]) ** 0.5 + _DEVIATION_FLOOR
 
 
+def _with_zeros(tiles: Tensor, planes: int) -> Tensor:
+    missing = planes - tiles.shape[1]
+    return nn.functional.pad(tiles, (0, 0, 0, 0, 0, missing)) if missing else tiles
+
+
 class Stage(nn.ModuleList):
     """The FrE-Blocks of one scale: their output, and the last one's spectrum."""
 
@@ -41,7 +46,7 @@ class FrENet(nn.Module):
         self.config = config
         depths = range(len(config.encoder_blocks))
         widths = [config.width << depth for depth in depths]
-        self.intro = nn.Conv2d(config.input_channels, config.width, 3, padding=1)
+        self.intro = nn.Conv2d(config.ends[0], config.width, 3, padding=1)
         self.encoders = nn.ModuleList(Stage(config.encoder_blocks[depth], depth, config) for depth in depths)
         self.downs = nn.ModuleList(nn.Conv2d(width, 2 * width, 2, stride=2) for width in widths)
         self.bottleneck = Stage(config.bottleneck_blocks, len(depths), config)
@@ -49,14 +54,16 @@ class FrENet(nn.Module):
         self.decoders = nn.ModuleList(
             Stage(config.decoder_blocks[-1 - depth], depth, config) for depth in depths[::-1]
         )
-        self.ending = nn.Conv2d(config.width, config.channels, 3, padding=1)
+        self.ending = nn.Conv2d(config.width, config.ends[1], 3, padding=1)
         if config.zero_ending:
             for parameter in self.ending.parameters():
                 nn.init.zeros_(parameter)
 
     def forward(self, tiles: Tensor, ops: Operations | None = None) -> Tensor:
         config = self.config
-        if tiles.shape[1:] != (config.input_channels, config.tile, config.tile):
+        if tiles.shape[1:] not in [
+            (n, config.tile, config.tile) for n in (config.input_channels, config.ends[0])
+        ]:
             raise ValueError(
                 f"this network takes B×{config.input_channels}×{config.tile}×{config.tile} tiles, "
                 f"not {'×'.join(map(str, tiles.shape))}"
@@ -64,11 +71,18 @@ class FrENet(nn.Module):
         if ops is None:
             ops = MatrixOperations() if torch.compiler.is_exporting() else PLAIN
         first = tiles[:, : config.channels]
-        if not config.normalise_tiles:
-            return first + ops.run(self.correction, tiles)
-        means, deviation = tile_statistics(first)
-        centred = tiles - nn.functional.pad(means, (0, 0, 0, 0, 0, config.guide_channels))
-        return first + deviation * ops.run(self.correction, centred / deviation)
+        if config.normalise_tiles:
+            means, deviation = tile_statistics(first)
+            y = (tiles - _with_zeros(means, tiles.shape[1])) / deviation
+        else:
+            y = tiles
+        output = ops.run(self.correction, _with_zeros(y, config.ends[0]))
+        correction, *gains = output.split(config.channels, 1) if config.gates else [output]
+        result = first + (deviation * correction if config.normalise_tiles else correction)
+        starts = range(config.input_channels - config.channels, tiles.shape[1], config.channels)
+        for start, gain in zip(starts, gains, strict=False):
+            result = result + gain * tiles[:, start : start + config.channels]
+        return result
 
     def correction(self, y: Tensor, ops: Operations) -> Tensor:
         """Equation 1: encoders, the bottleneck and decoders, joined by spatial and frequency skips."""

@@ -14,10 +14,11 @@ from frenet.fusion import fused
 
 _COLOUR = 0.04
 """The power of a colour difference, as a share of the luminance's."""
-# Gradient penalties: a multiple of the noise, and a floor for the kernel's error.
+Strength = tuple[float, float]
+"""A gradient penalty: a multiple of the noise, and a floor for the kernel's error."""
 _MILD, _STRONG = (0.6, 0.004), (0.1, 0.0005)
 _PICTURE, _TINT = (0.7, 0.005), (2.5, 0.015)
-_TOE = 0.005
+TOE = 0.005
 """Added before a square root, whose slope at black would magnify noise."""
 _FILL_ROUNDS = 10
 
@@ -99,57 +100,74 @@ def _filter_mosaic(
     return results
 
 
-def wiener(
-    regions: Tensor, kernels: Tensor, outside: Tensor, clipped: Tensor, bayer: bool
-) -> tuple[Tensor, Tensor]:
-    """A mild deconvolution of B×C×H×W light, taken to be periodic, and a second opinion. H and W are even.
+class Filters:
+    """For B×C×H×W regions of one shape, taken to be periodic. H and W are even."""
 
-    For a mosaic the second is a stronger filter. For a picture it is the square root of green, filtered:
-    that is not how light adds up, but it rings less in shadows, and forgives an unknown tone curve.
-    """
-    shape = regions.shape[-2], regions.shape[-1]
-    roughness = gradient_power(shape, regions.device)
-    cross, own = _covariances(transfer(kernels, shape), (roughness + 1e-5).reciprocal())
-    if bayer:
-        shared_cross, shared = (
-            (_moved(t, True, False) + _moved(t, False, True)) * _COLOUR for t in (cross, own)
+    def __init__(self, kernels: Tensor, shape: tuple[int, int], bayer: bool) -> None:
+        self.bayer, self.blur = bayer, transfer(kernels, shape)
+        self._roughness = gradient_power(shape, kernels.device)
+        cross, own = _covariances(self.blur, (self._roughness + 1e-5).reciprocal())
+        if bayer:
+            self._shared_cross, self._shared = (
+                (_moved(t, True, False) + _moved(t, False, True)) * _COLOUR for t in (cross, own)
+            )
+            cross, own = (t.add(_moved(t, True, True), alpha=_COLOUR) for t in (cross, own))
+        self._cross, self._own = cross, own
+        self._expected = own + self._shared if bayer else own
+
+    def of_photo(self, regions: Tensor, outside: Tensor, clipped: Tensor) -> tuple[Tensor, Tensor]:
+        """A mild deconvolution of light, and a second opinion.
+
+        For a mosaic the second is a stronger filter. For a picture it is the square root of green, filtered:
+        that is not how light adds up, but it rings less in shadows, and forgives an unknown tone curve.
+        """
+        main = _luminance(regions)
+        seen, filled = torch.fft.rfft2(main), main
+        noise = _noise_ratio(seen, self._expected, self._roughness)
+        if (some := (outside | clipped).flatten(1).any(1)).any():
+            slack, filled = noise[some] + 0.003, main.clone()
+            stiffness = 1.25 * slack / (self._expected[some] + slack)
+            filled[some] = _fill(main[some], outside[some], clipped[some], stiffness)
+            seen = torch.fft.rfft2(filled)
+        if self.bayer:
+            mild, strong = self._mosaic(seen, noise, _MILD, _STRONG)
+            return mild, strong
+        root = self._plane(torch.fft.rfft2(filled.clamp(min=0).add_(TOE).sqrt_()), noise, _PICTURE)
+        second = root.clamp_(min=0).square_().sub_(TOE)[:, None]
+        tints = self._tints(regions, main, noise)
+        green = tints[:, tints.shape[1] // 2, None]
+        return self._plane(seen, noise, _PICTURE)[:, None] + tints, second.add_(green)
+
+    def of_residual(self, residual: Tensor, *, strong: bool = False) -> Tensor:
+        """The mild deconvolution and then, if asked of a mosaic, the strong one, as further planes.
+
+        The noise is measured against the residual itself, so one that is all noise gives almost nothing.
+        """
+        main = _luminance(residual)
+        seen = torch.fft.rfft2(main)
+        noise = _noise_ratio(seen, self._expected, self._roughness)
+        if self.bayer:
+            return torch.cat(tuple(self._mosaic(seen, noise, *[_MILD, _STRONG][: 1 + strong])), 1)
+        return self._plane(seen, noise, _PICTURE)[:, None] + self._tints(residual, main, noise)
+
+    def _plane(self, seen: Tensor, noise: Tensor, strength: Strength) -> Tensor:
+        return torch.fft.irfft2(_filter(seen, self._cross, self._own, strength[0] * noise + strength[1]))
+
+    def _tints(self, regions: Tensor, main: Tensor, noise: Tensor) -> Tensor:
+        """How each colour differs from the luminance, filtered more gently."""
+        if regions.shape[1] == 1:
+            return regions.new_zeros(1, 1, 1, 1)
+        red, blue = (self._plane(torch.fft.rfft2(regions[:, plane] - main), noise, _TINT) for plane in (0, 2))
+        return torch.stack([red, (red + blue).mul_(-0.5), blue], dim=1)
+
+    def _mosaic(self, seen: Tensor, noise: Tensor, *strengths: Strength) -> Tensor:
+        other, twin = _moved(seen, True, True), _moved(self._own, True, True)
+        penalties = (scale * noise + floor for scale, floor in strengths)
+        spectra = _filter_mosaic(
+            seen, other, self._cross, self._shared_cross, self._own, twin, self._shared, *penalties
         )
-        cross, own = (t.add(_moved(t, True, True), alpha=_COLOUR) for t in (cross, own))
-    expected = own + shared if bayer else own
+        return torch.fft.irfft2(spectra)[:, :, None]
 
-    coloured = regions.shape[1] == 3
-    main = (regions.sum(1) + regions[:, 1]) / 4 if coloured else regions[:, 0]
-    seen, filled = torch.fft.rfft2(main), main
-    noise = _noise_ratio(seen, expected, roughness)
-    if (some := (outside | clipped).flatten(1).any(1)).any():
-        slack, filled = noise[some] + 0.003, main.clone()
-        filled[some] = _fill(
-            main[some], outside[some], clipped[some], 1.25 * slack / (expected[some] + slack)
-        )
-        seen = torch.fft.rfft2(filled)
 
-    def penalty(strength: tuple[float, float]) -> Tensor:
-        return strength[0] * noise + strength[1]
-
-    if bayer:
-        other, twin, penalties = (
-            _moved(seen, True, True),
-            _moved(own, True, True),
-            map(penalty, (_MILD, _STRONG)),
-        )
-        both = torch.fft.irfft2(
-            _filter_mosaic(seen, other, cross, shared_cross, own, twin, shared, *penalties)
-        )
-        return both[0, :, None], both[1, :, None]
-
-    def filtered(spectra: Tensor, strength: tuple[float, float]) -> Tensor:
-        return torch.fft.irfft2(_filter(spectra, cross, own, penalty(strength)))
-
-    mild = filtered(seen, _PICTURE)
-    root = filtered(torch.fft.rfft2(filled.clamp(min=0).add_(_TOE).sqrt_()), _PICTURE)
-    second = root.clamp_(min=0).square_().sub_(_TOE)
-    if not coloured:
-        return mild[:, None], second[:, None]
-    red, blue = (filtered(torch.fft.rfft2(regions[:, plane] - main), _TINT) for plane in (0, 2))
-    green = (red + blue).mul_(-0.5)
-    return torch.stack([red, green, blue], dim=1).add_(mild[:, None]), second.add_(green)[:, None]
+def _luminance(regions: Tensor) -> Tensor:
+    return (regions.sum(1) + regions[:, 1]) / 4 if regions.shape[1] == 3 else regions[:, 0]

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +15,7 @@ from torch.nn import functional
 
 from frenet.atomic import atomic_path
 from frenet.errors import FrenetError
+from frenet.synthesis.panoramas import SUFFIX, packed, read_panoramas
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
 
@@ -46,12 +48,16 @@ def read_photos(source: Path) -> Iterator[Image.Image]:
         raise FrenetError(f"{source}: holds no JPEG, PNG, TIFF or WebP photos")
 
 
-def pack_photos(source: Path, pack: Path, quality: int) -> None:
-    """Recompress a folder of photos into one small file, for a machine that is hard to copy to."""
+def pack_photos(source: Path, pack: Path, quality: int, panoramas: Path | None = None) -> None:
+    """Recompress photos and panoramas into one small file, for a machine that is hard to copy to."""
+    pictures = chain(
+        ((photo, ".webp") for photo in read_photos(source)),
+        ((packed(light), SUFFIX) for light in (read_panoramas(panoramas) if panoramas else [])),
+    )
     with atomic_path(pack) as partial, zipfile.ZipFile(partial, "w") as archive:
-        for index, photo in enumerate(read_photos(source)):
+        for index, (photo, suffix) in enumerate(pictures):
             photo.save(data := io.BytesIO(), "WEBP", quality=quality)
-            archive.writestr(f"{index:06}.webp", data.getvalue())
+            archive.writestr(f"{index:06}{suffix}", data.getvalue())
 
 
 class Photos:

@@ -13,6 +13,7 @@ from frenet.deblurrer import even_planes, network_input
 from frenet.encoding import Encoding
 from frenet.frame import Planes
 from frenet.network import NetworkConfig
+from frenet.solve.planes import network_planes, white_of
 from frenet.version import __version__
 
 
@@ -55,5 +56,8 @@ def _decode(pair: Pair, device: torch.device) -> Planes:
     encoding, truth = Encoding.of(blurred), even_planes(sharp)
     if truth.shape != even_planes(blurred).shape:
         raise pair.misfit()
-    target = encoding.network_planes(encoding.light(truth)).numpy()
-    return np.concatenate([network_input(blurred, device=str(device)), target])
+    inputs = torch.from_numpy(network_input(blurred, device=str(device)))
+    target = network_planes(encoding.light(truth), encoding)
+    # A file cannot say how far above white a lamp was, so the deconvolution's guess stands.
+    blown = target >= 0.99 * white_of(encoding, target)
+    return torch.cat([inputs, target.maximum(inputs[: len(target)]).where(blown, target)]).numpy()

@@ -31,7 +31,11 @@ def idle_keys(recipe: Recipe) -> dict[str, str]:
     loss = recipe.loss
     rules = [
         (recipe.module, "[module]", ["new_ends", "new_blocks"]),
-        (recipe.task == "restore", 'task = "restore"', ["synthetic.panoramas"]),
+        (
+            recipe.task == "restore" and not recipe.in_passes,
+            "network.feedback_channels = 0",
+            ["synthetic.panoramas"],
+        ),
         (
             recipe.task != "restore",
             f'task = "{recipe.task}"',

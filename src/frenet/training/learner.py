@@ -17,6 +17,7 @@ from frenet.training.losses import build_criterion, over_scales
 from frenet.training.optimisers import Optimisers
 from frenet.training.recipe import Recipe
 from frenet.training.tasks import TASKS
+from frenet.training.tasks.solving import SolverLoss
 
 
 class Learner:
@@ -28,6 +29,8 @@ class Learner:
         self.criterion = build_criterion(recipe.loss, team.device)
         if recipe.task != "restore":
             self.model = TASKS[recipe.task].objective(network)
+        elif recipe.in_passes:
+            self.model = SolverLoss(self.model, recipe.network.tile, self.criterion)
         if team.size > 1:
             self.model = DistributedDataParallel(self.model, find_unused_parameters=recipe.has_own_code)
         self.optimisers = Optimisers(recipe.optimiser, network)
@@ -86,7 +89,7 @@ class Learner:
 
     def _loss(self, batch: Sequence[Tensor]) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.precision == "bfloat16"):
-            if self.recipe.task != "restore":
+            if self.recipe.task != "restore" or self.recipe.in_passes:
                 return self.model(*batch)
             inputs, targets = batch
             outputs = self.model(inputs)

@@ -122,6 +122,8 @@ class _Run:
             if last or step % recipe.log_every == 0:
                 self._log(rate)
             samples = [whole[:4] for whole in probe or batch]
+            if recipe.in_passes:
+                samples = [whole[..., : recipe.network.tile, : recipe.network.tile] for whole in samples[:2]]
             if last or save:
                 self._save(samples)
                 saved = began = monotonic()

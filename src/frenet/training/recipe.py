@@ -153,6 +153,11 @@ class Recipe:
         return Blueprint(self.network, self.module, self.parts)
 
     @property
+    def in_passes(self) -> bool:
+        """Whether a sample goes through the network several times. From pairs, only the first pass learns."""
+        return self.synthetic is not None and self.network.feedback_channels > 0
+
+    @property
     def has_own_code(self) -> bool:
         """Such code may have buffers, random layers and weights that no gradient reaches."""
         return bool(self.blueprint.code or self.loss.path)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from frenet.datasets.cache import COUNTS
 from frenet.errors import FrenetError
 from frenet.evaluation.team import Team
 from frenet.paths import expand_home
+from frenet.solve.planes import check_planes
 from frenet.training.guided import GuidedCrops, guided_decoder
 from frenet.training.recipe import Recipe
 from frenet.training.synthetic import SyntheticSamples
 from frenet.training.tasks import TASKS, TaskSamples
+from frenet.training.tasks.solving import solver_sample
 from frenet.training.watcher import Watcher
 
 Samples = PairCrops | GuidedCrops | SyntheticSamples | TaskSamples
@@ -29,7 +32,12 @@ def open_samples(recipe: Recipe, folder: Path, team: Team, watcher: Watcher) -> 
             f"with accumulate = {recipe.accumulate}"
         )
     if recipe.synthetic is not None and recipe.task != "restore":
-        return TaskSamples(TASKS[recipe.task], recipe.synthetic, team.device)
+        return TaskSamples(TASKS[recipe.task].sample, recipe.synthetic, team.device)
+    if recipe.synthetic is not None and recipe.in_passes:
+        check_planes(recipe.network.channels, recipe.network.guide_channels, recipe.network.feedback_channels)
+        return TaskSamples(
+            partial(solver_sample, recipe.synthetic, recipe.network), recipe.synthetic, team.device
+        )
     if recipe.synthetic is not None:
         return SyntheticSamples(recipe.synthetic, recipe.network, team.device)
     if recipe.data is None or not recipe.data.root:

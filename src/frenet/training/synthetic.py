@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 from frenet.blur.operator import CENTRE
-from frenet.encoding import NETWORK_PLANES, Encoding
+from frenet.encoding import Encoding
 from frenet.errors import FrenetError
 from frenet.frame import Planes
 from frenet.network import NetworkConfig
 from frenet.paths import expand_home
-from frenet.solve.wiener import wiener
+from frenet.solve.planes import NETWORK_PLANES, first_input, network_planes
+from frenet.solve.wiener import Filters
 from frenet.synthesis.camera import Camera
 from frenet.synthesis.exposure import convolve, expose
 from frenet.synthesis.finish import Finish
@@ -38,7 +39,7 @@ class SyntheticData:
     photos: str = ""
     """A folder of sharp photos, or a zip file of them."""
     panoramas: str = ""
-    """For the estimator and the judge: a folder of Radiance (.hdr) files, whose lamps are not clipped."""
+    """A folder of Radiance (.hdr) files, whose lamps are not clipped."""
     lengths: tuple[float, float] = (4.0, 60.0)
     """The shortest and the longest shake, in sensor pixels."""
     tiles: int = 2
@@ -124,15 +125,11 @@ class SyntheticSamples:
         encoding = Encoding("bayer", camera.gains) if raw else Encoding("srgb")
         kernel = misjudge(shake, length, rng).kernels(CENTRE, side).to(self.device)
         clipped = encoding.clipped(pair.blurred)[None]
-        mild, second = wiener(
-            encoding.light(pair.blurred)[None], kernel, torch.zeros_like(clipped), clipped, raw
+        mild, second = Filters(kernel, (self.side, self.side), raw).of_photo(
+            encoding.light(pair.blurred)[None], torch.zeros_like(clipped), clipped
         )
-        target = (
-            encoding.network_planes(encoding.light(pair.sharp))
-            if raw
-            else torch.pixel_unshuffle(pair.sharp, 2)
-        )
-        return encoding.network_input(pair.blurred, mild[0], second[0]), target
+        target = network_planes(encoding.light(pair.sharp), encoding)
+        return first_input(pair.blurred, mild[0], second[0], encoding), target
 
 
 def validation_pairs(

@@ -1,4 +1,4 @@
-"""The training of the two networks that measure a blur: their samples and their losses."""
+"""The training of the estimator, the judge and the solver: their samples and their losses."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,13 +17,15 @@ from frenet.training.synthetic import SyntheticData
 from frenet.training.tasks.estimating import EstimatorLoss, estimator_sample
 from frenet.training.tasks.judging import JudgeLoss, judge_sample
 
+Sampler = Callable[[Scenery, np.random.Generator], tuple[Tensor, ...]]
+
 
 @dataclass(frozen=True)
 class Task:
     network: type[nn.Module]
     objective: Callable[[Any], nn.Module]
     """From the network, a module that gives a batch's loss."""
-    sample: Callable[[Scenery, np.random.Generator], tuple[Tensor, ...]]
+    sample: Sampler
 
 
 TASKS = {
@@ -33,12 +35,12 @@ TASKS = {
 
 
 class TaskSamples:
-    def __init__(self, task: Task, config: SyntheticData, device: torch.device) -> None:
+    def __init__(self, sample: Sampler, config: SyntheticData, device: torch.device) -> None:
         if not config.photos:
             raise FrenetError("say where the sharp photos are, with --data PATH")
         panoramas = expand_home(config.panoramas) if config.panoramas else None
-        self.task, self.scenery = task, Scenery(expand_home(config.photos), panoramas, device)
+        self.sample, self.scenery = sample, Scenery(expand_home(config.photos), panoramas, device)
 
     def batch(self, seed: int, indices: range) -> tuple[Tensor, ...]:
-        samples = [self.task.sample(self.scenery, np.random.default_rng([seed, index])) for index in indices]
+        samples = [self.sample(self.scenery, np.random.default_rng([seed, index])) for index in indices]
         return tuple(torch.stack(part).to(self.scenery.device) for part in zip(*samples, strict=True))

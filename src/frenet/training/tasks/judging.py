@@ -1,18 +1,15 @@
 """The judge's samples and loss. The kernels that it learns on are the shipped estimator's own."""
 
-from functools import cache
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from frenet import weights
 from frenet.blur.kernels import point, recentred, wiener_gain
 from frenet.blur.operator import CENTRE, Uniform
 from frenet.blur.shake import Shake
 from frenet.blur.spectra import power, taper
-from frenet.estimate.network import SIDE, Estimator
+from frenet.estimate.network import SIDE
 from frenet.judge.network import CELL, KINDS, USEFUL, Judge, Opinion, second_opinion
 from frenet.synthesis import situations
 from frenet.synthesis.camera import Camera, soften
@@ -20,7 +17,7 @@ from frenet.synthesis.motion import draw_shake, log_uniform
 from frenet.synthesis.patterns import printed
 from frenet.synthesis.scene import misjudge
 from frenet.synthesis.scenery import Scenery
-from frenet.training.tasks.shots import draw_camera, is_featureless, mistaken, view_of
+from frenet.training.tasks.shots import draw_camera, is_featureless, mistaken, shipped_estimator, view_of
 from frenet.views.grey import resized
 
 _WINDOW, _MARGIN = 176, 16
@@ -34,11 +31,6 @@ _COMPANY: dict[str, list[tuple[str, ...]]] = {
 _FRACTION = 0.5
 """A kernel shorter than this share of the shake leaves the photo blurred, whatever it gains."""
 _SHARES = {"sharp": 0.21, "streaked": 0.21, "shaken": 0.46, "defocused": 0.07, "enlarged": 0.05}
-
-
-@cache
-def _estimator(device: torch.device) -> Estimator:
-    return weights.load_part(Estimator(), "estimator").to(device)
 
 
 def _scene(scenery: Scenery, camera: Camera, rng: np.random.Generator) -> Tensor:
@@ -80,7 +72,7 @@ def _proposed(window: Tensor, shake: Shake | None, rng: np.random.Generator) -> 
         length = float(shake.extents(CENTRE)[0])
         shake = mistaken(shake, length, rng) if rng.random() < 0.45 else shake
         return misjudge(shake, length, rng).centred().kernels(CENTRE, SIDE)[0].to(window.device)
-    network, kernels = _estimator(window.device), point(SIDE, window.device)[None]
+    network, kernels = shipped_estimator(window.device), point(SIDE, window.device)[None]
     for _ in range(rng.choice(3, p=(0.1, 0.6, 0.3))):
         kernels = recentred(network(network.moments(window[None, None], kernels), kernels).kernels)
     return kernels[0]
@@ -124,7 +116,7 @@ def judge_sample(scenery: Scenery, rng: np.random.Generator) -> tuple[Tensor, ..
     cells = torch.full((_WINDOW // CELL,) * 2, KINDS.index(kind), device=view.device)
     if situation.still is not None:  # Away from the sharp part, a cell cannot tell what the frame is.
         cells = cells.where(resized(situation.still[inner], (len(cells), len(cells))) > 0.3, -1)
-    figures = second_opinion(_estimator(view.device), view[inner][None, None], kernel[None])[0]
+    figures = second_opinion(shipped_estimator(view.device), view[inner][None, None], kernel[None])[0]
     return view[inner][None], kernel, figures, torch.tensor(KINDS.index(kind)), cells, gain.clamp(-6, 12)
 
 

@@ -1,20 +1,28 @@
 """What the estimator and the judge see of a synthetic exposure, and how its kernel might be misread."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from frenet import weights
 from frenet.blur.shake import Shake
 from frenet.colour import sample_bayer
 from frenet.encoding import Encoding
+from frenet.estimate.network import Estimator
 from frenet.synthesis.camera import Camera, torch_generator
 from frenet.synthesis.finish import Finish
 from frenet.synthesis.motion import draw_shake, log_uniform
 from frenet.synthesis.patterns import Shape
 from frenet.synthesis.scene import saved_picture
 from frenet.views.grey import grey_view, resized
+
+
+@cache
+def shipped_estimator(device: torch.device) -> Estimator:
+    return weights.load_part(Estimator(), "estimator").to(device)
 
 
 def draw_camera(rng: np.random.Generator, raw: bool) -> Camera:
@@ -54,5 +62,5 @@ def mistaken(shake: Shake, length: float, rng: np.random.Generator) -> Shake:
     other = draw_shake(rng, max(length, 4) * log_uniform(rng, 0.5, 2))
     if kind == 3:
         return other
-    weights = torch.cat([shake.weights, other.weights * log_uniform(rng, 0.1, 1)])
-    return Shake(torch.cat([shake.poses, other.poses - other.poses[0] + shake.poses[-1]]), weights).centred()
+    shares = torch.cat([shake.weights, other.weights * log_uniform(rng, 0.1, 1)])
+    return Shake(torch.cat([shake.poses, other.poses - other.poses[0] + shake.poses[-1]]), shares).centred()

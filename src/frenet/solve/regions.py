@@ -1,18 +1,17 @@
-"""Deconvolution of a window of a frame, in overlapping regions that each have the kernel of their place."""
+"""A window of a frame, filtered in overlapping regions that each have the kernel of their place."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from frenet.blur.operator import Operator, places_in
-from frenet.blur.spectra import taper
-from frenet.encoding import Encoding
 from frenet.frame import Window
-from frenet.solve.wiener import wiener
 from frenet.threads import side_by_side
 from frenet.tiling import blend_weights, tile_starts
 
@@ -24,6 +23,14 @@ _LEAST_WORK = 3.4
 """The same for a large frame, as a multiple of its size. Larger regions lose a roll, and save no time."""
 _CPU_BATCH, _GPU_BATCH = 2**17, 2**24
 _CORNERS = torch.tensor([[0.7, 0.7], [0.7, -0.7], [-0.7, 0.7], [-0.7, -0.7], [0.0, 0.0]])
+
+
+class Placed(NamedTuple):
+    """A blur, and where some planes lie in the frame that it belongs to."""
+
+    operator: Operator
+    size: tuple[int, int]
+    corner: tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -77,60 +84,56 @@ def cut(planes: Tensor, window: Window, cell: int) -> tuple[Tensor, Tensor]:
     return part, above.repeat_interleave(cell)[:, None] | beside.repeat_interleave(cell)
 
 
-def _levelled(regions: Tensor, window: Tensor) -> Tensor:
-    """Regions faded to their own mean colour at the edges, so that they wrap around smoothly."""
-    cells = regions[..., ::2, ::2], regions[..., ::2, 1::2], regions[..., 1::2, ::2], regions[..., 1::2, 1::2]
-    means = torch.stack([cell[..., ::3, ::3].mean((2, 3)) for cell in cells], dim=-1).unflatten(-1, (2, 2))
-    return means.repeat(1, 1, len(window) // 2, len(window) // 2).lerp_(regions, window)
+class Regions:
+    """Those that cover an even window of a blur's frame."""
 
-
-def deconvolve(
-    planes: Tensor,
-    window: Window,
-    encoding: Encoding,
-    blur: Operator,
-    size: tuple[int, int],
-    corner: tuple[int, int],
-) -> tuple[Tensor, Tensor]:
-    """Both of `wiener`'s deconvolutions of an even window, as light on the blur's device.
-
-    `planes` are the part of a frame of `size` that starts at `corner`.
-    """
-    layout, device = Layout.plan(blur, size), blur.device
-    side, margin, kept = layout.side, layout.margin, layout.step + layout.blend
-    # The regions close up to fit the window, so that each has the kernel of a place where it is used.
-    tops, lefts = (
-        [2 * start for start in tile_starts(n // 2, kept // 2, layout.blend // 2)] for n in window[2:]
-    )
-    spans = tops[-1] + kept, lefts[-1] + kept
-    top, left = window[0] - margin, window[1] - margin
-    part, outside = cut(planes, (top, left, spans[0] + 2 * margin, spans[1] + 2 * margin), encoding.cell)
-    part, outside = part.to(device), outside.to(device)
-    light, clipped = encoding.light(part), encoding.clipped(part)
-
-    starts = list(product(tops, lefts))
-    middle = (torch.tensor(window[2:]).clamp(max=kept) - 1) / 2
-    places = places_in(size, torch.tensor(starts) + torch.tensor(window[:2]) + torch.tensor(corner) + middle)
-    places = places.to(device)
-    kernels = blur.kernels(places, min(2 * blur.reach(places) + 1, side - 1))
-    fade = taper((side, side), 0.7 * margin, device)
-    shares = [dict(zip(axis, blend_weights(axis, kept).to(device), strict=True)) for axis in (tops, lefts)]
-
-    def filtered(some: slice) -> tuple[Tensor, Tensor]:
-        regions, beyond, full = (
-            torch.stack([whole[..., y : y + side, x : x + side] for y, x in starts[some]])
-            for whole in (light, outside, clipped)
+    def __init__(self, window: Window, blur: Placed) -> None:
+        self.layout, self._size = (layout := Layout.plan(blur.operator, blur.size)), window[2:]
+        self._kept = kept = layout.step + layout.blend
+        # The regions close up to fit the window, so that each has the kernel of a place where it is used.
+        self._axes = [
+            [2 * at for at in tile_starts(n // 2, kept // 2, layout.blend // 2)] for n in window[2:]
+        ]
+        self._starts = list(product(*self._axes))
+        self.window: Window = (
+            window[0] - layout.margin,
+            window[1] - layout.margin,
+            self._axes[0][-1] + layout.side,
+            self._axes[1][-1] + layout.side,
         )
-        return wiener(_levelled(regions, fade), kernels[some], beyond, full, encoding.cell == 2)
+        """What they read, margins included."""
+        middle = (torch.tensor(window[2:]).clamp(max=kept) - 1) / 2
+        centres = torch.tensor(self._starts) + torch.tensor(window[:2]) + torch.tensor(blur.corner) + middle
+        places = places_in(blur.size, centres).to(blur.operator.device)
+        self.reach = blur.operator.reach(places)
+        self._kernels = blur.operator.kernels(places, min(2 * self.reach + 1, layout.side - 1))
 
-    batch = max(1, (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH) // side**2)
-    batches = [slice(first, first + batch) for first in range(0, len(starts), batch)]
-    results = light.new_zeros(len(light), *spans), light.new_zeros(1, *spans)
-    for some, both in zip(batches, side_by_side([partial(filtered, some) for some in batches]), strict=True):
-        for index, (y, x) in enumerate(starts[some]):
-            weight = shares[0][y][:, None] * shares[1][x]
-            for total, result in zip(results, both, strict=True):
-                total[:, y : y + kept, x : x + kept].addcmul_(
-                    result[index, :, margin:-margin, margin:-margin], weight
-                )
-    return results[0][:, : window[2], : window[3]], results[1][:, : window[2], : window[3]]
+    def map(self, function: Callable[..., Sequence[Tensor]], *sources: Tensor) -> list[Tensor]:
+        """The blend of `function(kernels, *regions)` over batches of regions of the sources.
+
+        The sources cover `self.window`, and each result the window that was asked for.
+        """
+        side, margin, kept, device = self.layout.side, self.layout.margin, self._kept, self._kernels.device
+        shares = [dict(zip(axis, blend_weights(axis, kept).to(device), strict=True)) for axis in self._axes]
+
+        def run(some: slice) -> Sequence[Tensor]:
+            regions = (
+                torch.stack([whole[..., y : y + side, x : x + side] for y, x in self._starts[some]])
+                for whole in sources
+            )
+            return function(self._kernels[some], *regions)
+
+        batch = max(1, (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH) // side**2)
+        batches = [slice(first, first + batch) for first in range(0, len(self._starts), batch)]
+        results = side_by_side([partial(run, some) for some in batches])
+        totals = [
+            part.new_zeros(part.shape[1], *(axis[-1] + kept for axis in self._axes)) for part in results[0]
+        ]
+        for some, parts in zip(batches, results, strict=True):
+            for index, (y, x) in enumerate(self._starts[some]):
+                weight = shares[0][y][:, None] * shares[1][x]
+                for total, part in zip(totals, parts, strict=True):
+                    total[:, y : y + kept, x : x + kept].addcmul_(
+                        part[index, :, margin:-margin, margin:-margin], weight
+                    )
+        return [total[:, : self._size[0], : self._size[1]] for total in totals]
