@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from memory_card import command, contents
 from shaken_scenes import light, line, picture
 
@@ -15,8 +16,8 @@ from frenet.synthesis.exposure import expose
 def photo(tmp_path, monkeypatch):
     """Displayed 256 wide and 400 high, with its upper half smeared."""
     monkeypatch.chdir(tmp_path)
-    scene = light()[:, :256, 60:460].clone()
-    scene[:, :, :200] = expose(scene, line(12, 40))[:, :, :200]
+    face = light()[:, 40:296, 130:330]
+    scene = torch.cat([expose(face, line(12, 40)), face], 2)
     frenet.write(frame := replace(picture(scene), orientation=6), "in.png")
     return frame
 

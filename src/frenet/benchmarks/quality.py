@@ -81,7 +81,7 @@ class QualityBenchmark:
     def _score(self, case: Case) -> Score:
         frame, score = case.blurred, case.score
         deblur = self._load(model_for(frame))
-        blur = deblur.measure(frame)
+        blur = deblur.measure(frame, region=case.region, force=case.force)
         found = (blur.verdict, blur.length, blur.confidence) if blur else ("", 0.0, 1.0)
         if score is None:
             return Score(case.name, *found, None, {}, False if case.steady else None)

@@ -15,7 +15,7 @@ from frenet.blur.shake import Shake
 from frenet.colour import decode_srgb
 from frenet.errors import FrenetError
 from frenet.formats import read
-from frenet.frame import Frame, RawFrame
+from frenet.frame import Frame, RawFrame, Window
 from frenet.synthesis.motion import log_uniform
 from frenet.synthesis.tone import Tone
 
@@ -33,6 +33,8 @@ class Case:
     """Whether its result is saved as a JPEG before it is scored."""
     steady: bool = False
     """Whether it is known to need no correction."""
+    region: Window | None = None
+    force: bool = False
 
 
 def files(folder: Path, pattern: str) -> list[Path]:

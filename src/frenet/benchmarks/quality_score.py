@@ -7,7 +7,7 @@ from torch import Tensor
 
 from frenet.colour import mosaic_of
 from frenet.encoding import bayer_luminance
-from frenet.frame import Frame, RawFrame
+from frenet.frame import Frame, RawFrame, Window
 
 BORDER = 20
 
@@ -51,6 +51,15 @@ def aligned_psnr(result: Frame, truth: Tensor) -> float:
         still, moved = truth, _shifted(truth, _best_shift(ours, truth))
     inner = (..., slice(border, -border), slice(border, -border))
     return -10 * math.log10(min(float((ours - t)[inner].square().mean()) for t in (moved, still)) + 1e-12)
+
+
+def region_psnr(result: Frame, truth: Tensor, region: Window) -> float:
+    """With no shift, since a subject must stay in place on its background."""
+    top, left, height, width = region
+    error = (
+        torch.from_numpy(result.crop(*region).planes()) - truth[:, top : top + height, left : left + width]
+    )
+    return -10 * math.log10(float(error.square().mean()) + 1e-12)
 
 
 def matched_psnr(result: Frame, truth: Tensor, border: int) -> float:

@@ -21,8 +21,8 @@ from frenet.benchmarks.quality_cases import (
     photographed,
     recorded_shake,
 )
-from frenet.benchmarks.quality_score import aligned_psnr, matched_psnr
-from frenet.blur.kernels import disc
+from frenet.benchmarks.quality_score import aligned_psnr, matched_psnr, region_psnr
+from frenet.blur.kernels import disc, line
 from frenet.blur.shake import Shake
 from frenet.colour import mosaic_of
 from frenet.formats import read
@@ -34,6 +34,8 @@ from frenet.synthesis.tone import Tone
 
 _LARGE = ("blackmagic-4k.dng", "gopro-hero6.dng")
 _FRESH = 304
+_SUBJECT, _AROUND = (320, 280), 20
+"""The height and width of a moving subject, and the margin of its region."""
 
 
 def _shake(data: Path, index: int, lengths: tuple[float, float], rng: np.random.Generator) -> Shake:
@@ -163,6 +165,42 @@ def _kept(data: Path) -> Iterator[Case]:
             yield Case(f"{kind}-{path.stem}", frame)
 
 
+def _subjects(data: Path) -> Iterator[Case]:
+    """An ellipse of the next photo moves over each one."""
+    paths = files(data / "photos/val", "*.jpg")
+    for index, path in enumerate(paths):
+        rng, ground = np.random.default_rng(400 + index), light_of(path)
+        other = light_of(paths[(index + 1) % len(paths)])
+        size = [round(side * rng.uniform(0.9, 1.1)) + 2 * _AROUND for side in _SUBJECT]
+        (top, left), (y, x) = (
+            [int(rng.integers(whole - side + 1)) for whole, side in zip(light.shape[1:], size, strict=True)]
+            for light in (ground, other)
+        )
+        down, across = ((torch.arange(side) - (side - 1) / 2) / (side / 2 - _AROUND) for side in size)
+        cover = (150 * (1 - torch.hypot(down[:, None], across)) + 0.5).clamp(0, 1)[None]
+        layer = torch.cat([cover * other[:, y : y + size[0], x : x + size[1]], cover])
+        length, angle = rng.uniform(8, 27), rng.uniform(0, np.pi)
+        smear, tone = (
+            measured_shake(line(length * np.sin(angle), length * np.cos(angle)).numpy()),
+            camera_tone(rng),
+        )
+        still, moving = ground.clone(), ground.clone()
+        for scene, subject in ((still, layer), (moving, expose(layer, smear))):
+            scene[:, top : top + size[0], left : left + size[1]].mul_(1 - subject[3]).add_(subject[:3])
+        region = top, left, size[0], size[1]
+        score = partial(region_psnr, truth=tone(still), region=region)
+        yield Case(path.stem, photographed(moving, 5e-5, rng, tone), score, smear, jpeg=True, region=region)
+
+
+def _focus(data: Path) -> Iterator[Case]:
+    for index, path in enumerate(files(data / "photos/val", "*.jpg")):
+        rng = np.random.default_rng(500 + index)
+        missed = measured_shake(disc(rng.uniform(3, 6)).numpy())
+        yield replace(
+            _jpeg_case(path.stem, light_of(path), missed, camera_tone(rng), 95, 5e-5, rng), force=True
+        )
+
+
 SETS: dict[str, Callable[[Path], Iterator[Case]]] = {
     "found": lambda data: _photos(data, "blurred/real", "blurred/published"),
     "kept": lambda data: (replace(case, steady=True) for case in _kept(data)),
@@ -176,6 +214,8 @@ SETS: dict[str, Callable[[Path], Iterator[Case]]] = {
     "synthetic": partial(_synthetic, shaken=True, jpeg=False),
     "jpeg": partial(_synthetic, shaken=True, jpeg=True),
     "sharp": partial(_synthetic, shaken=False, jpeg=False),
+    "subjects": _subjects,
+    "focus": _focus,
     "large": _large,
     "fresh": _fresh,
 }

@@ -48,6 +48,13 @@ def disc(radius: float) -> Tensor:
     return kernel / kernel.sum()
 
 
+def line(down: float, across: float) -> Tensor:
+    """The kernel of a steady motion over this many taps."""
+    side = 2 * int(max(abs(down), abs(across)) / 2 + 1) + 1
+    offsets = ((torch.arange(8 * side) + 0.5) / (8 * side) - 0.5)[:, None] * torch.tensor([down, across])
+    return splat(*corners(offsets[None], side), torch.tensor(1 / (8 * side)), side)[0]
+
+
 def recentred(kernels: Tensor) -> Tensor:
     """B×S×S kernels, each moved by whole taps until its centroid is at the centre."""
     count, side, _ = kernels.shape

@@ -1,5 +1,6 @@
 """The estimator proposes blurs, and the judge chooses among them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
@@ -7,12 +8,13 @@ import torch
 from torch import Tensor
 
 from frenet import weights
-from frenet.blur.operator import CENTRE, Uniform
 from frenet.blur.shake import Shake
 from frenet.deblurrer.curves import encoding_of, with_gamma
 from frenet.deblurrer.regions import checked
+from frenet.deblurrer.subject import middle_of, subject_blur
 from frenet.encoding import Encoding
 from frenet.engine import choose_device
+from frenet.estimate.discs import Disc, could_be_disc, disc_near, likeliest_disc
 from frenet.estimate.gamma import likeliest_gamma
 from frenet.estimate.lamps import has_lamps
 from frenet.estimate.network import Estimator
@@ -20,6 +22,7 @@ from frenet.estimate.polish import polished
 from frenet.estimate.polish.regions import Luminance
 from frenet.estimate.rotation import rotation
 from frenet.estimate.search import Sketch, settled, sketches
+from frenet.estimate.trial import Trial, levels
 from frenet.frame import Frame, Window
 from frenet.judge.network import Judge
 from frenet.judge.ruling import Ruling, rule
@@ -39,6 +42,9 @@ _POSSIBLE, _SHORTEST = 0.1, 2.0
 _ROTATION, _POLISH = 2.0, 5.0
 """In dB: the head starts of these refinements, which are mostly the more exact by detail that the judge
 does not see."""
+_FREE = 0.2
+"""A clear disc's head start, in the misfit's units, over a path that the judge has no confidence in.
+A path is free to take any shape, so it always fits somewhat."""
 
 
 def guide_device(device: torch.device) -> torch.device:
@@ -66,14 +72,27 @@ def measure_blur(
 
     `force`, or a rough `blur_size`, has it corrected whatever is found.
     """
-    region = None if region is None else checked(frame, region)
-    part = frame.crop(*region) if region else frame
-    planes, place = torch.from_numpy(part.planes()), guide_device(choose_device(device))
-    blur = measure(planes, encoding_of(frame), place, blur_size, force, stage(progress, 0, 1))
-    if region:
-        operator = Uniform(blur.operator.offsets(CENTRE)[0], blur.operator.weights)
-        blur = replace(blur, operator=operator, size=frame.size, region=region)
-    return replace(blur, corner=frame.corner)
+    check_blur_size(blur_size)
+    encoding, place, report = encoding_of(frame), guide_device(choose_device(device)), stage(progress, 0, 1)
+    if region is None:
+        blur = measure(torch.from_numpy(frame.planes()), encoding, place, blur_size, force, report)
+        return replace(blur, corner=frame.corner)
+
+    box = frame.crop(*(region := checked(frame, region)))
+    planes, middle = (torch.from_numpy(part.planes()) for part in (box, middle_of(box, SMALLEST_FRAME)))
+    estimator, judge = _networks(place)
+    with torch.no_grad():
+        blur = subject_blur(
+            Luminance(planes, encoding, place),
+            partial(rule, judge, estimator, Pyramid(grey_view(middle, encoding), place)),
+            partial(measure, middle, encoding, place, blur_size, force),
+            blur_size,
+            report,
+        )
+    report(1)
+    return replace(
+        blur, size=frame.size, corner=frame.corner, forced=force, given_length=blur_size, region=region
+    )
 
 
 @torch.no_grad()
@@ -85,16 +104,16 @@ def measure(
     force: bool,
     progress: Progress,
 ) -> Blur:
-    check_blur_size(blur_size)
     size = planes.shape[1] * encoding.cell, planes.shape[2] * encoding.cell
     blur = partial(Blur, size=size, forced=force, given_length=blur_size)
     if min(size) < SMALLEST_FRAME:
         return blur("small", 0.0, 0.0, 0.0, Shake.still())
     (estimator, judge), pyramid = _networks(device), Pyramid(grey_view(planes, encoding), device)
     judged = partial(rule, judge, estimator, pyramid)
+    luminance = cache(lambda: Luminance(planes, encoding, device))
 
     def rank(ruling: Ruling, bonus: float = 0) -> tuple[bool, float]:
-        return blur_size is None or bears_out(ruling.length, blur_size), ruling.worth + bonus
+        return bears_out(ruling.length, blur_size), ruling.worth + bonus
 
     found: dict[Ruling, Sketch] = {}
     for sketch in sketches(estimator, pyramid, blur_size, stage(progress, 0, 0.4)):
@@ -108,7 +127,7 @@ def measure(
         starts = {best: 0.0, judged(shake): _ROTATION}
         progress(0.6)
         if not has_lamps(planes, encoding, best.length):
-            light = Luminance(planes, encoding, device)
+            light = luminance()
             if encoding.kind == "srgb" and (gamma := likeliest_gamma(light, shake, best.length)):
                 light = Luminance(planes, with_gamma(encoding, gamma), device)
             starts[judged(polished(light, shake, best.length))] = _POLISH
@@ -119,12 +138,31 @@ def measure(
         best = replace(
             max(starts, key=rank), operator=exact.operator, length=exact.length, direction=exact.direction
         )
-    progress(1)
 
-    best = best.among(rulings)
-    if best.finding != "shaken" and not force and blur_size is None:
+    best, ordered = best.among(rulings), force or blur_size is not None
+    if best.finding != "shaken" and not ordered:
         # Noise can pass for detail at a fine scale, but what is blurred at any scale is blurred.
         best = max(best, *found, key=lambda ruling: ruling.blurred * (ruling.finding != "shaken"))
-        if best.finding == "sharp":
-            return blur("sharp", 0.0, 0.0, best.confidence, Shake.still())
+    disc = _missed_focus(luminance, best, ordered, blur_size)
+    progress(1)
+    if disc:
+        return blur("defocused", 2 * disc.radius, 0.0, 0.0, disc.operator())
+    if best.finding == "sharp" and not ordered:
+        return blur("sharp", 0.0, 0.0, best.confidence, Shake.still())
     return blur(best.finding, best.length, best.direction, best.confidence, best.operator, gamma=gamma)
+
+
+def _missed_focus(
+    luminance: Callable[[], Luminance], path: Ruling, ordered: bool, blur_size: float | None
+) -> Disc | None:
+    """A disc that explains the frame's most detailed parts better than the path does."""
+    round_path = could_be_disc(path.operator, path.length)
+    if ordered and (round_path or path.finding != "shaken"):
+        trials = (Trial.of_frame(luminance(), level) for level in levels(luminance()))
+        disc = likeliest_disc(trials, partial(bears_out, given=blur_size))
+    elif round_path and path.finding not in ("sharp", "streaked"):
+        disc = disc_near(luminance(), path.length)
+    else:
+        return None
+    wins = disc and disc.clear and disc.lead_over(path.operator) + _FREE * (1 - path.confidence) > 0
+    return disc if wins else None

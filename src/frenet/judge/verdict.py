@@ -16,6 +16,7 @@ FINDINGS: dict[str, tuple[Verdict, str]] = {
     "shaken": ("shaken", "camera shake"),
     "unmeasured": ("doubtful", "it is blurred, but its shake could not be measured well enough to undo"),
     "enlarged": ("doubtful", "it is soft, as an enlargement is, and shows no shake"),
+    "soft": ("doubtful", "it is soft, but shows neither motion nor a missed focus that can be measured"),
     "small": ("doubtful", "it is too small for its blur to be measured"),
     "streaked": (
         "doubtful",
@@ -30,8 +31,8 @@ _NEAR = 1.4
 """A length within this factor of the one that the user gave bears it out."""
 
 
-def bears_out(length: float, given: float) -> bool:
-    return given / _NEAR - 1 <= length <= given * _NEAR + 1
+def bears_out(length: float, given: float | None) -> bool:
+    return given is None or given / _NEAR - 1 <= length <= given * _NEAR + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,8 @@ class Blur:
     direction: float
     """Its main axis, in degrees anticlockwise from the rows of the stored pixels, from 0 to 180."""
     confidence: float
-    """The probability that the whole frame is shaken, and that undoing `operator` makes it sharper."""
+    """The probability that the whole frame is shaken, and that undoing `operator` makes it sharper.
+    In a region, it is the probability of the second alone."""
     operator: Operator
     size: tuple[int, int]
     """Of the frame that was measured, in sensor pixels."""
@@ -79,7 +81,7 @@ class Blur:
         if not self.shaken:
             return FINDINGS[self.finding][1]
         found = f"{self.length:.0f} px of {'missed focus' if self.finding == 'defocused' else 'blur'}"
-        if self.given_length is None or bears_out(self.length, self.given_length):
+        if bears_out(self.length, self.given_length):
             return found
         return f"{found}, by the evidence, and not the {self.given_length:g} px asked for"
 
@@ -99,6 +101,8 @@ class Blur:
     def summary(self) -> str:
         if not self.length:
             return self.reason
+        if self.finding == "defocused":  # It has no direction, and the confidence is in a shake.
+            return self.reason if self.shaken else f"{self.reason} ({self.length:.0f} px)"
         figures = f"at {self.direction:.0f}°, confidence {self.confidence:.0%}"
         return (
             f"{self.reason}, {figures}" if self.shaken else f"{self.reason} ({self.length:.0f} px {figures})"

@@ -142,6 +142,10 @@ class Likelihood:
         """Of the same regions with other values."""
         return Likelihood(regions, self._clipped, self._level, self._notched)
 
+    def powers(self) -> Tensor:
+        """The half power spectra of the regions' gradients."""
+        return power(self._spectra)
+
     def _within(self, kept: float) -> tuple[Band, Tensor, Tensor]:
         """A band, and in it the regions' weighted power and their two gradients."""
         if kept not in self._bands:

@@ -108,8 +108,9 @@ class Luminance:
             chosen.append(best := int(merit.argmax()))
             merit *= 1 - 0.6 * (-(places - places[best]).square().sum(1) / 0.25**2).exp()
             merit[best] = -1
-        both = torch.stack(
-            [self._cut(level, y, x, sides[0] + 1, sides[1] + 1) for y, x in starts[chosen].tolist()]
-        )
-        notched = level == 0 and self.encoding.kind == "bayer"
-        return Likelihood(both[:, 0], both[:, 1], level, notched), places[chosen]
+        return self.regions_at(level, starts[chosen], sides), places[chosen]
+
+    def regions_at(self, level: int, starts: Tensor, sides: list[int]) -> Likelihood:
+        """Of the regions that begin at these even pixels."""
+        both = torch.stack([self._cut(level, y, x, sides[0] + 1, sides[1] + 1) for y, x in starts.tolist()])
+        return Likelihood(both[:, 0], both[:, 1], level, level == 0 and self.encoding.kind == "bayer")
