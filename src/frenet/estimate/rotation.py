@@ -96,7 +96,7 @@ def _fitted(shake: Shake, misfit: _Misfit, steps: int = 30) -> Shake:
     return Shake(poses.detach(), weights.detach(), min(abs(lens.item()), _WIDEST_LENS)).centred()
 
 
-def rotation(network: Estimator, pyramid: Pyramid, sketch: Sketch, rounds: int = 2) -> Shake:
+def rotation(network: Estimator, pyramid: Pyramid, sketch: Sketch, rounds: int = 3) -> Shake:
     """In sensor pixels."""
     windows, shake = (
         pyramid.windows(sketch.scale, WINDOW, _WINDOWS, spread=0.4),
