@@ -67,10 +67,11 @@ def put_grey(path, size=(700, 600), level=100):
 
 
 def until(condition):
-    for _ in range(6000):
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline:
         if result := condition():
             return result
-        time.sleep(0.01)
+        time.sleep(0.03)
     raise AssertionError("it never came about")
 
 
@@ -115,15 +116,3 @@ def drawn(page, canvas="view"):
         canvas,
     )
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))), float)
-
-
-def downloads_of(page):
-    """A function that waits until so many files have arrived, and gives them."""
-    files = []
-    page.on("download", lambda file: files.append(file))
-
-    def arrived(number):
-        until(lambda: page.wait_for_timeout(10) or len(files) >= number)
-        return files
-
-    return arrived

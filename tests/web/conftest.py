@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from memory_card import put_model
-from page_kit import Work
+from page_kit import Work, until
 
 from frenet import batch
 from frenet.deblurrer import Deblurrer
@@ -44,7 +44,31 @@ def work(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def inbox(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture
+def arrived(inbox, tmp_path_factory):
+    """Waits for so many downloads, and takes them out of the inbox. Playwright hears of none in Firefox."""
+
+    def take(page, number):
+        def whole():
+            page.title()  # lets Playwright pass on its events
+            files = sorted(inbox.iterdir())
+            is_whole = all(file.suffix != ".part" for file in files) and all(
+                file.stat().st_size for file in files
+            )
+            return len(files) >= number and is_whole and files
+
+        folder = tmp_path_factory.mktemp("taken")
+        return [file.rename(folder / file.name) for file in until(whole)]
+
+    return take
+
+
+@pytest.fixture(scope="module")
+def browser(inbox):
     """Chromium, or with FRENET_TEST_BROWSER=firefox the system's Firefox."""
     playwright = pytest.importorskip("playwright.sync_api")
     playwright.expect.set_options(timeout=30_000)
@@ -56,7 +80,10 @@ def browser():
         if is_firefox:
             offline = {"network.dns.disabled": True}
             browser = driver.firefox.launch(
-                channel="moz-firefox", executable_path=program, firefox_user_prefs=offline
+                channel="moz-firefox",
+                executable_path=program,
+                firefox_user_prefs=offline,
+                downloads_path=inbox,
             )
         else:
             browser = driver.chromium.launch(executable_path=program)
@@ -65,7 +92,7 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
+def visit(browser, inbox):
     """Opens a server's page in a new tab. It must raise no error and ask no other address for anything."""
     faults = []
     with browser.new_context(viewport={"width": 900, "height": 720}) as context:
@@ -75,6 +102,7 @@ def visit(browser):
             page.on("pageerror", lambda error: faults.append(error))
             page.on("request", lambda request: origin in request.url or faults.append(request.url))
             page.on("dialog", lambda dialog: dialog.accept())
+            page.on("download", lambda file: file.path().rename(inbox / file.suggested_filename))
             page.goto(url or server.url)
             return page
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 expect = pytest.importorskip("playwright.sync_api").expect
 
 
-def test_split_strength_pause_and_download(serve, visit, tmp_path, work):
+def test_split_strength_pause_and_download(serve, visit, arrived, tmp_path, work):
     work.hold("restore")
     page = visit(serve())
     page.set_input_files("#files", put_grey(tmp_path / "my shot.png"))
@@ -29,10 +29,10 @@ def test_split_strength_pause_and_download(serve, visit, tmp_path, work):
     expect(page.locator(".state")).to_have_text("Sharpening 65%")
     page.click("#download")
     expect(page.locator("#delivery")).to_have_text("Downloads when ready: PNG")
-    with page.expect_download() as download:
-        work.release()
-    assert download.value.suggested_filename == "my shot-deblurred.png"
-    assert np.asarray(Image.open(download.value.path())).mean() == pytest.approx(110, abs=1)
+    work.release()
+    (file,) = arrived(page, 1)
+    assert file.name == "my shot-deblurred.png"
+    assert np.asarray(Image.open(file)).mean() == pytest.approx(110, abs=1)
     assert work.begun == ["measure", "restore"]
 
 

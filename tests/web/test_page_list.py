@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from memory_card import put_picture, put_raw
-from page_kit import SHARP, downloads_of, put_grey, show
+from page_kit import SHARP, put_grey, show
 
 from frenet.web import server as http
 
@@ -25,19 +25,15 @@ def warns_on_leaving(page):
     return page.evaluate("() => !dispatchEvent(new Event('beforeunload', { cancelable: true }))")
 
 
-def test_download_all_gives_every_file(serve, visit, tmp_path, work):
+def test_download_all_gives_every_file(serve, visit, arrived, tmp_path, work):
     page = show(visit(serve()), *put_many(tmp_path, 25))
-    arrived = downloads_of(page)
     page.click("#download-all")
-    assert sorted(file.suggested_filename for file in arrived(25)) == [
-        f"{n:02}-deblurred.png" for n in range(25)
-    ]
+    assert sorted(file.name for file in arrived(page, 25)) == [f"{n:02}-deblurred.png" for n in range(25)]
 
 
-def test_each_format_that_was_asked_for_comes_even_after_a_reload(serve, visit, tmp_path, work):
+def test_each_format_that_was_asked_for_comes_even_after_a_reload(serve, visit, arrived, tmp_path, work):
     work.hold("restore")
     page = visit(serve())
-    arrived = downloads_of(page)
     page.set_input_files("#files", put_raw(tmp_path / "a.dng"))
     for name in ("DNG", "JPEG", "TIFF", "TIFF"):
         page.select_option("#format", label=name)
@@ -47,7 +43,7 @@ def test_each_format_that_was_asked_for_comes_even_after_a_reload(serve, visit, 
     expect(page.locator("#delivery")).to_have_text("Downloads when ready: DNG, JPEG, TIFF")
     work.release()
     expect(page.locator("#delivery")).to_be_empty()
-    files = {file.suggested_filename: file.path().read_bytes()[:2] for file in arrived(3)}
+    files = {file.name: file.read_bytes()[:2] for file in arrived(page, 3)}
     assert files == {"a-deblurred.dng": b"II", "a-deblurred.jpg": b"\xff\xd8", "a-deblurred.tif": b"II"}
     assert not warns_on_leaving(page)
 
@@ -97,18 +93,17 @@ def test_the_page_catches_up_after_requests_fail(serve, visit, tmp_path, work, m
 
 def test_a_double_click_removes_one_photo_and_that_can_be_undone(serve, visit, tmp_path, work):
     page = show(visit(serve()), *put_many(tmp_path, 3))
-    page.locator(".remove").first.hover()
-    for clicks in 1, 2:
-        page.mouse.down(click_count=clicks)
-        page.mouse.up(click_count=clicks)
-        expect(page.locator(".name")).to_have_text(["01.png", "02.png"])
+    page.locator(".remove").first.dblclick(delay=100)
+    expect(page.locator(".name")).to_have_text(["01.png", "02.png"])
     page.get_by_text("Undo").click()
     expect(page.locator(".name")).to_have_text(["00.png", "01.png", "02.png"])
     expect(page.locator("#title")).to_have_text("00.png")
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-def test_a_full_disk_gets_plain_words_and_a_retry_at_every_step(serve, visit, tmp_path, work, monkeypatch):
+def test_a_full_disk_gets_plain_words_and_a_retry_at_every_step(
+    serve, visit, arrived, tmp_path, work, monkeypatch
+):
     full, opened, source = (
         {"photo", "result", "frenet"},
         Path.open,
@@ -121,7 +116,6 @@ def test_a_full_disk_gets_plain_words_and_a_retry_at_every_step(serve, visit, tm
 
     monkeypatch.setattr(Path, "open", open_on_full_disk)
     page = visit(serve())
-    arrived = downloads_of(page)
     page.set_input_files("#files", source)
     for step, place, button in [
         ("photo", "#notices", ".notice >> text=Try again"),
@@ -133,7 +127,7 @@ def test_a_full_disk_gets_plain_words_and_a_retry_at_every_step(serve, visit, tm
         expect(page.locator(place)).to_contain_text("is full; free some space")
         full.remove(step)
         page.click(button)
-    assert arrived(1)[0].suggested_filename == "a-deblurred.tif"
+    assert arrived(page, 1)[0].name == "a-deblurred.tif"
 
 
 def test_a_pulled_card_gets_plain_words_and_a_retry(serve, visit, tmp_path, work):

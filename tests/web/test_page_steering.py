@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from memory_card import contents
-from page_kit import DEFOCUSED, SHARP, downloads_of, drawn, put_grey, show
+from page_kit import DEFOCUSED, SHARP, drawn, put_grey, show
 from PIL import Image, ImageOps
 
 from frenet import formats
@@ -11,25 +11,28 @@ from frenet import formats
 expect = pytest.importorskip("playwright.sync_api").expect
 
 PLACES = """() => [...document.querySelectorAll("#strength, #download, #force, #mark, .pick")]
-    .map((control) => control.getBoundingClientRect().y)"""
+    .map((control) => control.offsetTop)"""
 
 
-def test_a_click_after_editing_the_length_counts_and_one_tick_undoes_it(serve, visit, tmp_path, work):
+def test_a_click_after_editing_the_length_counts_and_one_tick_undoes_it(
+    serve, visit, arrived, tmp_path, work
+):
     page = show(visit(serve()), put_grey(tmp_path / "a.png", level=SHARP))
-    arrived, places = downloads_of(page), page.evaluate(PLACES)
+    places = page.evaluate(PLACES)
     work.hold("measure")
-    page.fill("#blur-size", "12")
+    page.locator("#blur-size").press_sequentially("12")
     page.hover("#download")
     page.mouse.down()
     expect(page.locator(".state")).to_have_text("Measuring")
     assert page.evaluate(PLACES) == places
     page.mouse.up()
     work.release()
-    assert "blur-size=12" in formats.read_provenance(arrived(1)[0].path()).settings
+    assert "blur-size=12" in formats.read_provenance(arrived(page, 1)[0]).settings
 
-    page.fill("#blur-size", "20")
+    page.locator("#blur-size").select_text()
+    page.keyboard.type("20")
     page.click("#download")  # at once, while the server still holds the earlier result
-    assert "blur-size=20" in formats.read_provenance(arrived(2)[1].path()).settings
+    assert "blur-size=20" in formats.read_provenance(arrived(page, 1)[0]).settings
     assert page.evaluate(PLACES) == places
 
     page.reload()
@@ -52,7 +55,7 @@ def test_one_click_corrects_missed_focus(serve, visit, tmp_path, work):
     assert drawn(page)[200, [100, 400], 0] == pytest.approx([DEFOCUSED, DEFOCUSED + 25], abs=2)
 
 
-def test_boxes_are_drawn_removed_kept_and_downloaded(serve, visit, tmp_path, work):
+def test_boxes_are_drawn_removed_kept_and_downloaded(serve, visit, arrived, tmp_path, work):
     (exif := Image.Exif())[274] = 6
     Image.new("RGB", (400, 400), (SHARP,) * 3).save(tmp_path / "a.png", exif=exif)
     page = show(visit(serve()), tmp_path / "a.png")
@@ -80,9 +83,8 @@ def test_boxes_are_drawn_removed_kept_and_downloaded(serve, visit, tmp_path, wor
     page.reload()
     expect(page.locator("#regions span")).to_have_text(["1. 9 px of blur", "2. 9 px of blur"])
 
-    arrived = downloads_of(page)
     page.click("#download")
-    result, changed = arrived(1)[0].path(), np.zeros((400, 400), bool)
+    result, changed = arrived(page, 1)[0], np.zeros((400, 400), bool)
     changed[30:110, 20:120] = changed[300:380, 320:] = True
     upright = np.asarray(ImageOps.exif_transpose(Image.open(result)))
     np.testing.assert_array_equal(upright[..., 0] > SHARP, changed)

@@ -47,19 +47,27 @@ async function request(path, query = {}, options = {}) {
   return once(path, query, options);
 }
 
+/** A `Refusal` is final. Any other failure may pass. */
 export async function upload(file) {
   await request("admit", { name: file.name, size: file.size });
+  await checkReadable(file);
   try {
     return await once("photos", { name: file.name, owner: owner() }, { method: "POST", body: file });
-  } catch (error) {
-    if (error instanceof Refusal || (await isReadable(file))) throw error;
-    throw new Error("the file can no longer be read; if it is on a card or a drive, put that back");
+  } catch ({ message }) {
+    await checkReadable(file);
+    throw new Error(message);
   }
 }
 
-/** The browser reports a file that it cannot read just as it does a server that has gone. */
-function isReadable(file) {
-  return file.stream().pipeTo(new WritableStream()).then(() => true, () => false);
+/** Sending a file that has gone fails in Chromium as if the server had, and stalls in Firefox. */
+async function checkReadable(file) {
+  try {
+    const reader = file.stream().getReader();
+    await reader.read();
+    await reader.cancel();
+  } catch {
+    throw new Error("the file can no longer be read; if it is on a card or a drive, put that back");
+  }
 }
 
 export function news(owner, since) {

@@ -1,7 +1,7 @@
 // Joins the list, the viewer and the controls around the chosen photo.
 
 import * as album from "./album.js";
-import { $, onSingleClick, setText } from "./dom.js";
+import { $, setText } from "./dom.js";
 import * as downloads from "./downloads.js";
 import { connect } from "./gestures.js";
 import { recall, remember } from "./memory.js";
@@ -94,8 +94,8 @@ $("files").onchange = ({ target }) => {
   target.value = "";
 };
 
-for (const action of ["pause", "resume", "retry"]) onSingleClick($(action), () => act(action));
-onSingleClick($("correct"), () => act("override", { force: true }));
+for (const action of ["pause", "resume", "retry"]) $(action).onclick = () => act(action);
+$("correct").onclick = () => act("override", { force: true });
 // A length implies "Sharpen anyway", so that unticking this is the one way back to automatic.
 $("blur-size").oninput = () => ($("force").checked = true);
 $("blur-size").onchange = override;

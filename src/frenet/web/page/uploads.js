@@ -8,6 +8,8 @@ import { notify, report } from "./notices.js";
 import { count } from "./words.js";
 
 const waiting = [];
+/** The names of those that may yet be tried again. Firefox fails the one under way as a reload begins. */
+const failed = new Set();
 const cutOff = recall("uploads", []);
 let uploads = Promise.resolve();
 
@@ -21,10 +23,13 @@ export function add(files, first) {
     uploads = uploads.then(async () => {
       try {
         const [photo] = album.accept(await api.upload(file));
+        failed.delete(file.name);
         if (isFirst) first(photo);
         isFirst = false;
       } catch (error) {
-        report(file.name, error, error.status === 400 ? null : () => add([file], () => {}));
+        const isFinal = error instanceof api.Refusal;
+        if (!isFinal) failed.add(file.name);
+        report(file.name, error, isFinal ? null : () => add([file], () => {}));
       }
       waiting.shift();
       changed();
@@ -34,13 +39,13 @@ export function add(files, first) {
 }
 
 function changed() {
-  remember("uploads", waiting.map(({ name }) => name));
+  remember("uploads", [...new Set([...failed, ...waiting.map(({ name }) => name)])]);
   setText($("adding"), isAdding() ? `Adding ${count(waiting.length, "photo")}…` : "");
 }
 
 /** Call once the list is there: the file that was under way may have arrived after all. */
 export function reportCutOff() {
-  const names = cutOff.splice(0).filter((name, index) => index > 0 || name !== album.photos.at(-1)?.name);
+  const names = cutOff.splice(0).filter((name) => name !== album.photos.at(-1)?.name);
   if (names.length) notify(`The page was left before these were added, so add them again: ${names.join(", ")}`);
   changed();
 }
