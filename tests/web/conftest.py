@@ -78,11 +78,12 @@ def browser(inbox):
         pytest.skip(f"needs {names[0]} on PATH")
     with playwright.sync_playwright() as driver:
         if is_firefox:
-            offline = {"network.dns.disabled": True}
+            # Its panel of downloads would take the focus from the page.
+            preferences = {"network.dns.disabled": True, "browser.download.alwaysOpenPanel": False}
             browser = driver.firefox.launch(
                 channel="moz-firefox",
                 executable_path=program,
-                firefox_user_prefs=offline,
+                firefox_user_prefs=preferences,
                 downloads_path=inbox,
             )
         else:

@@ -29,8 +29,9 @@ def test_a_click_after_editing_the_length_counts_and_one_tick_undoes_it(
     work.release()
     assert "blur-size=12" in formats.read_provenance(arrived(page, 1)[0]).settings
 
-    page.locator("#blur-size").select_text()
+    page.locator("#blur-size").press("ControlOrMeta+a")
     page.keyboard.type("20")
+    expect(page.locator("#blur-size")).to_have_value("20")
     page.click("#download")  # at once, while the server still holds the earlier result
     assert "blur-size=20" in formats.read_provenance(arrived(page, 1)[0]).settings
     assert page.evaluate(PLACES) == places
