@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shaken_scenes import BALANCE, light, picture, raw
+from shaken_scenes import BALANCE, CENTRE, light, picture, raw
 from typer.testing import CliRunner
 
 from frenet.benchmarks.quality import Score, reliability
@@ -41,6 +41,16 @@ def test_koehlers_score_forgives_a_shift_and_a_gain(down, across, gain):
 def test_koehlers_inputs_have_their_known_score(shared):
     scores = [case.score(case.blurred) for case in SETS["koehler"](shared / "data")]
     assert np.mean(scores) == pytest.approx(23.57, abs=0.01)
+
+
+def test_a_subject_is_smeared_inside_its_region_and_a_missed_focus_is_forced(shared):
+    subject, focus = (next(SETS[name](shared / "data")) for name in ("subjects", "focus"))
+    (top, left, height, width), sharp = subject.region, subject.score.keywords["truth"].numpy()
+    errors = np.square(subject.blurred.planes() - sharp).mean(0)
+    inside = errors[top : top + height, left : left + width]
+    assert subject.score(subject.blurred) == pytest.approx(-10 * np.log10(inside.mean()), abs=0.01)
+    assert inside.mean() > 2 * (errors.sum() - inside.sum()) / (errors.size - inside.size)
+    assert focus.force and not subject.force and 5 < float(focus.shake.extents(CENTRE)[0]) < 13
 
 
 def test_reliability_counts_only_frames_with_a_known_outcome():

@@ -22,7 +22,7 @@ _TRUST, _BELIEVED = 4, 0.55
 """Background confuses the judge, so `zeros`, times the first, adds to the probability that a line is right.
 The sum must reach the second."""
 _CERTAIN = 0.06
-"""A line whose `zeros` reach this needs no rival."""
+"""A line whose `zeros` reach this needs no free path as a rival."""
 _ENOUGH = 0.45
 """The share of a path's support with which a line beats it. A path's haze forgives the background in a
 window, so it gets more support than even the true line, though it restores far worse."""
@@ -51,11 +51,13 @@ def subject_blur(
         ruling = judged(line.operator())
         if ruling.useful + _TRUST * line.zeros >= _BELIEVED:
             smear = Blur("shaken", line.length, ruling.direction, ruling.useful, ruling.operator, light.size)
-            if line.zeros >= _CERTAIN:
-                return smear
     progress(0.2)
-    if (disc := likeliest_disc(trials, fits)) and disc.clear:
+    # A line as long as a disc is wide has its first zeros in much the same place.
+    disc = likeliest_disc(trials, fits)
+    if disc and disc.clear and (not smear or disc.lead_over(smear.operator) > 0):
         return Blur("defocused", 2 * disc.radius, 0.0, 0.0, disc.operator(), light.size)
+    if line and smear and line.zeros >= _CERTAIN:
+        return smear
 
     path = free(stage(progress, 0.4, 1))
     path = replace(path, operator=Uniform(path.operator.offsets(CENTRE)[0], path.operator.weights).centred())
