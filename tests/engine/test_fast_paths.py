@@ -74,6 +74,12 @@ def test_inference_matches_plain(changes, precision, bound):
     assert (error > 1e-4) == (precision == "bfloat16")
 
 
+def test_later_passes_match_plain_too():
+    network, tiles = tiny_network(**VARIANTS["gated"]), torch.rand(3, 32, 16, 16)
+    assert error_of_correction(network, for_inference(network, CPU, "float32"), tiles) < 1e-5
+    assert_same_gradients(network, tiles)
+
+
 @every_variant
 def test_gradients_match_plain(changes):
     network = tiny_network(**changes)

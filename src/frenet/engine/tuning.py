@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -38,6 +39,26 @@ def for_inference(network: nn.Module, device: torch.device, precision: str) -> T
         return partial(_run_plainly, _copy(network, device).eval(), bfloat16)
     if any(weights.device != device or weights.dtype != torch.float32 for weights in network.parameters()):
         network = _copy(network, device)
+    if not network.config.feedback_channels:
+        return _folded(network, device, bfloat16)
+    planes = network.config.input_channels
+    first, later = (_folded(each, device, bfloat16) for each in (_first_pass(network), network))
+    return lambda tiles: (first if tiles.shape[1] == planes else later)(tiles)
+
+
+def _first_pass(network: FrENet) -> FrENet:
+    """A copy that spends nothing on feedback planes, which are zeros in a first pass, or on their gates."""
+    first = _copy(network, network.intro.weight.device)
+    first.config = replace(network.config, feedback_channels=0, gates=min(network.config.gates, 1))
+    intro, ending = first.intro, first.ending
+    intro.in_channels, ending.out_channels = first.config.ends
+    intro.weight = nn.Parameter(intro.weight[:, : intro.in_channels].clone())
+    for name, values in list(ending.named_parameters()):
+        setattr(ending, name, nn.Parameter(values[: ending.out_channels].clone()))
+    return first
+
+
+def _folded(network: FrENet, device: torch.device, bfloat16: bool) -> TileFunction:
     portable = partial(network, ops=PortableOperations(torch.bfloat16 if bfloat16 else torch.float32))
     return _Fused(network, bfloat16, portable) if _is_fusable(network, device) else portable
 
