@@ -1,6 +1,9 @@
 """`frenet serve FOLDER`."""
 
 import json
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 from memory_card import command, contents, put_model, put_picture
@@ -98,3 +101,17 @@ def test_a_shoot_that_is_not_there_gets_one_line(tmp_path, monkeypatch, given, w
     monkeypatch.chdir(tmp_path)
     ran = command("serve", *given, "--no-browser", "--port", 0)
     assert (ran.code, len(ran.err.splitlines()), words in ran.err) == (1, 1, True)
+
+
+def test_the_address_that_starts_a_browser_works_once_and_holds_no_secret(serve, tmp_path, work):
+    put_grey(tmp_path / "a.png", (100, 80))
+    server = serve(tmp_path)
+    address = urlsplit(server.one_time_url())
+
+    def follow():
+        with closing(HTTPConnection(address.netloc)) as connection:
+            connection.request("GET", address.path)
+            return connection.getresponse().getheader("Location")
+
+    assert server.url.partition("#")[2] not in address.geturl()
+    assert [follow(), follow()] == [server.url, "/"]

@@ -73,7 +73,7 @@ def serve(
         server.studio.warm_up()
         if browser:
             # Opening waits for some browsers to close, and they would wait for the server.
-            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[server.one_time_url()], daemon=True).start()
         server.serve_forever()
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 import shutil
 from collections import deque
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from frenet.errors import FrenetError
 from frenet.settings import Settings
@@ -24,6 +25,7 @@ from frenet.web.shoot import Shoot
 from frenet.web.studio import Studio
 
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)  # any port: ssh may forward another
+_TICKETS = "/open/"
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; form-action 'none'; frame-ancestors 'none'",
@@ -41,6 +43,7 @@ class Server(ThreadingTCPServer):
 
     def __init__(self, port: int = 0, settings: Settings | None = None, shoot: Shoot | None = None) -> None:
         self._scratch, self._shoot = Scratch(), shoot
+        self._tickets: dict[str, str] = {}
         self.studio = Studio(self._scratch.path, settings or Settings(), shoot)
         super().__init__(("127.0.0.1", port), _Handler)
 
@@ -50,6 +53,14 @@ class Server(ThreadingTCPServer):
         return f"http://127.0.0.1:{self.server_address[1]}/" + (
             f"#{self._shoot.secret}" if self._shoot else ""
         )
+
+    def one_time_url(self) -> str:
+        """It leads to `url` once. A browser is started with it, since other users can read a command line."""
+        self._tickets[path := _TICKETS + secrets.token_hex(16)] = self.url
+        return urljoin(self.url, path)
+
+    def redeem(self, path: str) -> str:
+        return self._tickets.pop(path, "/")
 
     def server_close(self) -> None:
         super().server_close()
@@ -68,6 +79,10 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self) -> None:
         if not self._is_own_page():
             return self._refuse(HTTPStatus.FORBIDDEN, "only frenet's own page, on this computer, may ask")
+        if self.path.startswith(_TICKETS):
+            self.send_response(HTTPStatus.SEE_OTHER)
+            self.send_header("Location", self.server.redeem(self.path))
+            return self.end_headers()
         url, length = urlsplit(self.path), self.headers.get("Content-Length", "0")
         if not re.fullmatch(r"[0-9]{1,18}", length):
             return self._refuse(HTTPStatus.BAD_REQUEST, "the request has no valid length")
