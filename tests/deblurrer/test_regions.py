@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from shaken_scenes import error, known, light, line, picture, raw
@@ -106,3 +107,15 @@ def test_a_blind_model_takes_no_regions():
     blind = frenet.Deblurrer.load(frenet.weights.locate("raw").with_name("blind.safetensors"))
     with pytest.raises(frenet.FrenetError, match="blind"):
         blind(raw(SCENE), regions=[BOX])
+
+
+@pytest.mark.parametrize("record", [raw, picture])
+def test_sharp_background_in_a_box_stays_sharp(deblur, record):
+    ground, subject = light("coffee")[:, 100:356, 200:456], light()[:, 30:286, 120:376]
+    axis = torch.linspace(-1, 1, 256)
+    cover, smear = (torch.hypot(axis[:, None], axis) < 0.62).float()[None], line(15, 20)
+    layer = torch.cat([subject * cover, cover])
+    sharp, frame = (record(ground * (1 - each[3]) + each[:3]) for each in (layer, expose(layer, smear)))
+    result = deblur.restore(frame, replace(known(smear, frame), region=(0, 0, 256, 256)))
+    assert error(result, sharp) < error(frame, sharp) - 2
+    assert error(result.crop(0, 0, 256, 44), frame.crop(0, 0, 256, 44), 2) < error(frame, sharp) - 12

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from frenet import weights
+from frenet.blur.operator import CENTRE
+from frenet.deblurrer.background import Background
 from frenet.deblurrer.curves import encoding_of, with_gamma
 from frenet.deblurrer.measuring import guide_device, measure, measure_blur
 from frenet.deblurrer.model import Model
@@ -18,7 +20,7 @@ from frenet.encoding import Encoding
 from frenet.engine import Engine, choose_device
 from frenet.errors import FrenetError
 from frenet.formats import Box, Provenance, displayed_box, fingerprint_of, recorded
-from frenet.frame import Frame, Planes, RawFrame, Window
+from frenet.frame import Frame, Planes, RawFrame, Window, overlap
 from frenet.judge.verdict import Blur
 from frenet.network import config_of
 from frenet.progress import MEASURING_SHARE, Progress, stage
@@ -225,9 +227,17 @@ class Deblurrer:
             slice(max(start - rim, 0) // 2 * 2 // cell, (start + length + rim) // cell)
             for start, length in ((y, height), (x, width))
         )
-        planes[:, rows, columns] = model.restore(
-            planes, encoding, blur, strength, report, (rows, columns), context.corner
-        )
+        part = planes[:, rows, columns]
+
+        def restored(source: Tensor) -> Tensor:
+            return model.restore(source, encoding, blur, strength, report, (rows, columns), context.corner)
+
+        if blur and blur.region and (box := overlap(blur.window_in(frame.corner), (0, 0, *frame.size))):
+            background = Background(frame.crop(*box), encoding, blur.operator.kernels(CENTRE))
+            smeared, kept = background.separated(planes)
+            part += (restored(smeared) - smeared[:, rows, columns]) * (1 - kept[:, rows, columns])
+        else:
+            part.copy_(restored(planes))
         return context.with_planes(planes.numpy()).crop(y, x, height, width)
 
     def restore_planes(self, planes: Planes, *, force: bool = False) -> Planes:

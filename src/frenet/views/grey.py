@@ -22,8 +22,8 @@ def _luminance(planes: Tensor, encoding: Encoding) -> Tensor:
     return planes[0] if len(planes) == 1 else torch.tensordot(planes.new_tensor(_LUMA), planes, 1)
 
 
-def grey_view(planes: Tensor, encoding: Encoding) -> Tensor:
-    """H×W sensor pixels from about 0 to 1. Linear light is exposed for its brightest part."""
+def grey_view(planes: Tensor, encoding: Encoding, white: float | None = None) -> Tensor:
+    """H×W sensor pixels from about 0 to 1. Linear light is exposed for `white`, or for its brightest part."""
     cell, height = encoding.cell, planes.shape[1]
     grey = planes.new_empty(height * cell, planes.shape[2] * cell)
     for top in range(0, height, _STRIP):  # In strips, whose temporaries stay in the processor's cache.
@@ -32,7 +32,7 @@ def grey_view(planes: Tensor, encoding: Encoding) -> Tensor:
         grey[top * cell : (top + _STRIP) * cell] = strip[above * cell : (above + _STRIP) * cell]
     if encoding.kind == "srgb":
         return grey
-    white = functional.avg_pool2d(grey[None], 2).max().clamp(min=1e-6)
+    white = white or max(float(functional.avg_pool2d(grey[None], 2).max()), 1e-6)
     return grey.clamp_(min=0).mul_((1 + 2 * TOE) / white).add_(TOE**2).sqrt_().sub_(TOE)
 
 
