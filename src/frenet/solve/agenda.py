@@ -12,7 +12,7 @@ from frenet.frame import Window
 _CELL = 32
 """In sensor pixels."""
 _LIT = 0.9
-"""The share of the clip level from which a light may be brighter than it shows."""
+"""The share of white from which a light may be brighter than it shows."""
 _SETTLED = 0.02
 """A cell whose planes a pass changed by less than this, as a root mean square, has nothing more to gain."""
 _LEAST = 128
@@ -29,8 +29,9 @@ class Agenda:
 
     def note(self, block: Window, before: Tensor, after: Tensor) -> None:
         """What a pass did to the planes of a block."""
-        levels = self._encoding.levels(after)
-        lit = (torch.maximum(before, after) > _LIT * levels).any(0)
+        levels, curve = self._encoding.levels(after), self._encoding.curve
+        white = curve.encode(torch.ones_like(levels)) if curve else levels  # HDR clips far above it.
+        lit = (torch.maximum(before, after) > _LIT * white.minimum(levels)).any(0)
         if lit.any():
             change = (after.minimum(levels) - before.minimum(levels)).square_().mean(0)
             lights, changes = self._pooled(torch.stack([lit.float(), change]), block)
