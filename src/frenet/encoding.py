@@ -1,6 +1,7 @@
 """How a frame's planes relate to linear light."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal, Self
 
 import torch
@@ -25,8 +26,8 @@ def bayer_luminance(mosaic: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class Encoding:
     kind: Literal["bayer", "linear", "srgb"]
-    gains: tuple[float, ...] = (1.0,)
-    """White balance, for each plane or for all."""
+    gains: tuple[float, ...] | Tensor = (1.0,)
+    """White balance, for each plane or for all. For a batch of photos, B×C."""
     clip: tuple[float, ...] = (1.0,)
     curve: ToneCurve | None = None
     """What makes a picture's values "linear", if they are not so already."""
@@ -102,5 +103,12 @@ def _green(planes: Tensor) -> int:
     return min(1, planes.shape[-3] - 1)
 
 
-def _column(values: tuple[float, ...], like: Tensor) -> Tensor:
-    return like.new_tensor(values)[:, None, None]
+def _column(values: tuple[float, ...] | Tensor, like: Tensor) -> Tensor:
+    return (values if isinstance(values, Tensor) else _kept(values, like.dtype, like.device))[..., None, None]
+
+
+@lru_cache(64)
+@torch.inference_mode(False)
+def _kept(values: tuple[float, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """A copy to a GPU waits for all the work before it."""
+    return torch.tensor(values, dtype=dtype, device=device)

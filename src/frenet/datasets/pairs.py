@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import rawpy
 from PIL import Image
 
 from frenet import formats
@@ -69,6 +68,8 @@ def refuse(faults: Sequence[str]) -> None:
 
 
 def _describe(path: Path) -> str:
+    import rawpy  # Training on synthetic samples needs no codecs.
+
     try:
         if path.suffix.lower() == ".npy":
             shape = np.load(path, "r").shape

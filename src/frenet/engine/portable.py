@@ -14,10 +14,13 @@ from frenet.network.operations import dft_matrices
 
 
 class PortableOperations(FoldedOperations):
-    """With a `dtype`, for inference. With none, for training: in bfloat16 if autocast asks for it."""
+    """With a `dtype`, for inference. With none, for training: in bfloat16 if autocast asks for it.
 
-    def __init__(self, dtype: torch.dtype | None) -> None:
-        self._passes = _Passes(dtype or torch.float32, frozen=dtype is not None)
+    Only the gates are `compiled`: they move the most memory, and the whole network would take minutes.
+    """
+
+    def __init__(self, dtype: torch.dtype | None, compiled: bool = False) -> None:
+        self._passes = _Passes(dtype or torch.float32, dtype is not None, compiled)
         super().__init__(self._passes)
 
     def run(self, function: Callable[[Tensor, Operations], Tensor], tiles: Tensor) -> Tensor:
@@ -35,8 +38,9 @@ class _Passes:
 
     steps = (1, 8)
 
-    def __init__(self, dtype: torch.dtype, frozen: bool) -> None:
+    def __init__(self, dtype: torch.dtype, frozen: bool, compiled: bool) -> None:
         self.dtype, self.frozen = dtype, frozen
+        self._compiled = torch.compile(_gate) if compiled else None
         self._constants: dict[Hashable, Any] = {}
 
     def constant(self, key: Hashable, function: Callable[[], Any]) -> Any:
@@ -67,13 +71,11 @@ class _Passes:
         return skip + out
 
     def gate(self, x: Tensor, weights: Weights, taps: Tensor, options: tuple[float, bool]) -> Tensor:
-        (epsilon, gelu), taps = options, taps.to(self.dtype)
-        expanded = F.linear(
-            F.layer_norm(x, x.shape[3:], eps=epsilon).to(self.dtype), weights.matrix.T, weights.bias
-        )
-        kernel = taps[:9].T.reshape(-1, 1, 3, 3)
-        first, second = _conv2d(expanded, kernel, taps[9], padding=1, groups=len(kernel)).chunk(2, dim=3)
-        return (F.gelu(first) if gelu else first) * second
+        if self._compiled:
+            torch._dynamo.maybe_mark_dynamic(x, 0)
+            for fixed, first in ((x, 1), (weights.matrix, 0), (weights.bias, 0), (taps, 0)):
+                torch._dynamo.mark_static(fixed, list(range(first, fixed.ndim)))
+        return (self._compiled or _gate)(x, weights.matrix, weights.bias, taps, *options)
 
     def transform(self, x: Tensor, skip: Tensor | None, power: int) -> Tensor:
         (batch, side, _, channels), (down, across) = x.shape, self._dft(x, power)
@@ -115,6 +117,13 @@ class _Passes:
                 return [like.new_tensor(x.reshape(2 * side, -1), dtype=self.dtype) for x in (down, across)]
 
         return self._keep((like.shape[1], power, like.device, self.dtype), make)
+
+
+def _gate(x: Tensor, matrix: Tensor, bias: Tensor, taps: Tensor, epsilon: float, gelu: bool) -> Tensor:
+    expanded = F.linear(F.layer_norm(x, x.shape[3:], eps=epsilon).to(matrix.dtype), matrix.T, bias)
+    kernel, bias = taps[:9].T.reshape(-1, 1, 3, 3).to(matrix.dtype), taps[9].to(matrix.dtype)
+    first, second = _conv2d(expanded, kernel, bias, padding=1, groups=len(kernel)).chunk(2, dim=3)
+    return (F.gelu(first) if gelu else first) * second
 
 
 def _patches(x: Tensor, grid: int) -> Tensor:

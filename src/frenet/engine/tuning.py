@@ -90,7 +90,7 @@ class _Fused:
         return partial(self._network, ops=InferenceOperations(config.ends[1], group, self._bfloat16))
 
 
-def for_training(network: nn.Module, device: torch.device | str) -> nn.Module:
+def for_training(network: nn.Module, device: torch.device | str, *, compiled: bool = False) -> nn.Module:
     """A module that shares the network's parameters, and gives the same results and gradients sooner.
 
     Save and evaluate the network itself. Any module but an unedited FrENet comes back unchanged.
@@ -102,7 +102,7 @@ def for_training(network: nn.Module, device: torch.device | str) -> nn.Module:
             return _fused_for_training(network)
         except Exception as error:
             warn_of_slow_path(error)
-    return _Tuned(network, PortableOperations(None))
+    return _Tuned(network, PortableOperations(None, compiled))
 
 
 @torch.enable_grad()

@@ -4,7 +4,6 @@ import io
 from functools import lru_cache
 
 import cv2
-import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -91,6 +90,8 @@ def preview_jpeg(frame: Frame, longest: int, quality: int = 88) -> tuple[bytes, 
         pixels = np.pad(pixels, [(bar, bar) for bar in (*bars, 0)])
     else:
         pixels = develop(frame, longest=longest, upright=False)
+    import imagecodecs  # Training on synthetic samples needs no codecs.
+
     jpeg = imagecodecs.jpeg8_encode(pixels, quality, subsampling="420", optimize=True)
     return bytes(jpeg), (pixels.shape[0], pixels.shape[1])
 

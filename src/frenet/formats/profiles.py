@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import imagecodecs
 import numpy as np
 
 from frenet.formats import icc
@@ -57,6 +56,8 @@ def in_standard_range(frame: RgbFrame) -> RgbFrame:
     source = picture_metadata(frame)
     if not (source.cicp and is_hdr(source.cicp)):
         return frame
+    import imagecodecs  # Training on synthetic samples needs no codecs.
+
     srgb, pixels = imagecodecs.cms_profile("srgb"), np.ascontiguousarray(frame.pixels)
     converted = imagecodecs.cms_transform(
         pixels if pixels.shape[2] == 3 else pixels[..., 0],

@@ -36,7 +36,11 @@ def check_planes(channels: int, guide_channels: int, feedback_channels: int) -> 
 def white_of(encoding: Encoding, like: Tensor) -> Tensor:
     """The clip level in each of a network's planes."""
     ceiling = encoding.ceiling(like)
-    return ceiling if encoding.kind == "bayer" else _cells(encode_srgb(ceiling).expand(-1, 2, 2))
+    return (
+        ceiling
+        if encoding.kind == "bayer"
+        else _cells(encode_srgb(ceiling).repeat_interleave(2, -1).repeat_interleave(2, -2))
+    )
 
 
 def network_planes(light: Tensor, encoding: Encoding) -> Tensor:
@@ -65,7 +69,7 @@ def estimate_of(output: Tensor, photo: Tensor, encoding: Encoding) -> Tensor:
     """A network's output as planes like the photo's, which may exceed the clip level."""
     white = white_of(encoding, output)
     if encoding.kind != "bayer":
-        output, white = torch.pixel_shuffle(output, 2), white[::4][: photo.shape[-3]]
+        output, white = torch.pixel_shuffle(output, 2), white[..., : 4 * photo.shape[-3] : 4, :, :]
         output = output if photo.shape[-3] == 3 else output.mean(-3, keepdim=True)
     if encoding.kind == "srgb":
         return output
@@ -85,7 +89,9 @@ def _guide(photo: Tensor, mild: Tensor, second: Tensor, encoding: Encoding) -> l
         detail = network_planes(second, encoding).sub_(base)
     else:
         ceiling = encoding.ceiling(second)
-        detail = torch.pixel_unshuffle(_encoded(second, ceiling[len(ceiling) // 2], False), 2)
+        detail = torch.pixel_unshuffle(
+            _encoded(second, ceiling.narrow(-3, ceiling.shape[-3] // 2, 1), False), 2
+        )
         detail = detail.sub_(base[..., 4:8, :, :])
     seen = _cells(photo) if encoding.kind == "srgb" else network_planes(encoding.light(photo), encoding)
     return [base, detail, seen - base]

@@ -66,7 +66,7 @@ def blurred(light: Tensor, transfer: Tensor, encoding: Encoding) -> Tensor:
 def _capped(light: Tensor, encoding: Encoding) -> Tensor:
     ceiling = encoding.ceiling(light)
     if encoding.kind == "bayer":
-        ceiling = ceiling.view(2, 2).repeat(light.shape[-2] // 2, light.shape[-1] // 2)
+        ceiling = torch.pixel_shuffle(ceiling, 2).tile(light.shape[-2] // 2, light.shape[-1] // 2)
     return light.minimum(ceiling)
 
 

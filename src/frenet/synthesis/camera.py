@@ -67,16 +67,15 @@ class Camera:
 
 
 def soften(planes: Tensor, sigma: float) -> Tensor:
-    """A lens's softness, as a Gaussian over C×H×W planes."""
+    """A lens's softness, as a Gaussian over ...×H×W planes."""
     if sigma < 0.25:
         return planes
     radius = int(3 * sigma + 0.5)
     taps = torch.exp(-0.5 * (torch.arange(-radius, radius + 1, device=planes.device) / sigma) ** 2)
-    taps = (taps / taps.sum()).expand(len(planes), 1, 1, -1)
-    padded = functional.pad(planes[None], (radius,) * 4, "replicate")
-    return functional.conv2d(
-        functional.conv2d(padded, taps, groups=len(planes)), taps.mT, groups=len(planes)
-    )[0]
+    padded = functional.pad(planes.reshape(1, -1, *planes.shape[-2:]), (radius,) * 4, "replicate")
+    taps = (taps / taps.sum()).expand(count := padded.shape[1], 1, 1, -1)
+    rows = functional.conv2d(padded, taps, groups=count)
+    return functional.conv2d(rows, taps.mT, groups=count).reshape(planes.shape)
 
 
 def torch_generator(rng: np.random.Generator, device: torch.device) -> torch.Generator:

@@ -47,14 +47,14 @@ class Finish:
         )
 
     def render(self, light: Tensor, denoising: float = 0) -> Tensor:
-        """3×H×W light as a picture from 0 to 1, before any rounding."""
+        """...×3×H×W light as a picture from 0 to 1, before any rounding."""
         picture = self.tone(light)
         if denoising:
             detail = picture - soften(picture, 1.3)
-            contrast = soften(detail.square().mean(0, keepdim=True), 1.0)
+            contrast = soften(detail.square().mean(-3, keepdim=True), 1.0)
             picture = picture - detail * (denoising**2 / (contrast + denoising**2))
         if self.sharpening:
-            grey = picture.mean(0, keepdim=True)
+            grey = picture.mean(-3, keepdim=True)
             picture = (picture + self.sharpening * (grey - soften(grey, 0.9))).clamp(0, 1)
         return picture
 
@@ -62,16 +62,16 @@ class Finish:
         """JPEG's losses, on the picture's own device. Its sides are multiples of 16."""
         if self.quality:
             to_ycc, scale = _TO_YCC.to(picture.device), (100 - self.quality) / 50
-            luma, chroma = torch.einsum("ij,jhw->ihw", to_ycc, picture * 255).split([1, 2])
+            luma, chroma = torch.einsum("ij,...jhw->...ihw", to_ycc, picture * 255).split([1, 2], -3)
             chroma = _quantise(functional.avg_pool2d(chroma, 1 + self.subsampled), _STEPS[1] * scale)
-            chroma = functional.interpolate(chroma[None], picture.shape[1:], mode="bilinear")[0]
-            ycc = torch.cat([_quantise(luma, _STEPS[0] * scale), chroma])
-            picture = torch.einsum("ij,jhw->ihw", to_ycc.inverse(), ycc) / 255
+            full = functional.interpolate(chroma.flatten(0, -3)[None], luma.shape[-2:], mode="bilinear")
+            ycc = torch.cat([_quantise(luma, _STEPS[0] * scale), full[0].unflatten(0, chroma.shape[:-2])], -3)
+            picture = torch.einsum("ij,...jhw->...ihw", _TO_YCC.inverse().to(ycc.device), ycc) / 255
         return (picture * 255).round().clamp(0, 255) / 255
 
 
 def _quantise(planes: Tensor, steps: Tensor) -> Tensor:
     dct, steps = _DCT.to(planes.device), steps.round().clamp(min=1).to(planes.device)
-    blocks = planes.unflatten(2, (-1, 8)).unflatten(1, (-1, 8)).transpose(2, 3)
+    blocks = planes.unflatten(-1, (-1, 8)).unflatten(-3, (-1, 8)).transpose(-3, -2)
     blocks = dct.T @ ((dct @ blocks @ dct.T / steps).round() * steps) @ dct
-    return blocks.transpose(2, 3).reshape(planes.shape)
+    return blocks.transpose(-3, -2).reshape(planes.shape)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from frenet.synthesis.camera import soften
 from frenet.synthesis.motion import log_uniform
-from frenet.synthesis.patterns import Shape, smooth_field
+from frenet.synthesis.patterns import Shape, printed, regular, smooth_field
 
 
 def _tint(rng: np.random.Generator) -> np.ndarray:
@@ -18,7 +18,7 @@ def _tint(rng: np.random.Generator) -> np.ndarray:
 
 
 def _painted(shape: Shape, rng: np.random.Generator) -> np.ndarray:
-    """Points, bulbs, tubes and windows."""
+    """Points, bulbs, tubes, windows and signs."""
     canvas, tint = np.zeros((*shape, 3), np.float32), _tint(rng)
     for _ in range(rng.choice([1, 2, 4, 8, 20, 50], p=(0.2, 0.2, 0.2, 0.2, 0.13, 0.07))):
         tint = _tint(rng) if rng.random() < 0.3 else tint
@@ -30,6 +30,20 @@ def _painted(shape: Shape, rng: np.random.Generator) -> np.ndarray:
         else:
             width = int(rng.integers(2, 11) if large else rng.integers(1, 3))
             cv2.line(canvas, start.tolist(), end.tolist(), colour, width)
+    if rng.random() < 0.2:  # A row of street lamps, or a string of bulbs.
+        start, step = rng.integers(shape[::-1]), rng.normal(size=2) * log_uniform(rng, 5, 40)
+        colour, closing = tint * log_uniform(rng, 2, 150), rng.uniform(0.8, 1)
+        for index in range(rng.integers(3, 14)):
+            place = (start := start + step * closing**index).astype(int).tolist()
+            cv2.circle(canvas, place, int(rng.random() < 0.4), (colour * closing**index).tolist(), cv2.FILLED)
+    if rng.random() < 0.3:  # A sign, or the lit windows of a facade.
+        height, width = (int(rng.integers(side // 12, side // 2) + 4) for side in shape)
+        top, left = rng.integers(shape[0] - height + 1), rng.integers(shape[1] - width + 1)
+        sign = (printed if rng.random() < 0.6 else regular)((height, width), rng).numpy()
+        sign = ((sign - sign.min()) / (np.ptp(sign) + 1e-3)) ** rng.uniform(1, 3)
+        canvas[top : top + height, left : left + width] += (
+            sign[..., None] * _tint(rng) * log_uniform(rng, 0.7, 12)
+        )
     return canvas
 
 

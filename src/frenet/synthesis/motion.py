@@ -1,6 +1,7 @@
 """Random hand shake."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -49,3 +50,44 @@ def draw_shake(rng: np.random.Generator, length: float, *, roll: bool = False) -
     poses = torch.tensor(np.column_stack([pan, twist]), dtype=torch.float32)
     shake = Shake(poses, torch.tensor(weights, dtype=torch.float32), rng.uniform(0, 0.7) * roll).centred()
     return shake.scaled(length / float(shake.extents(torch.zeros(1, 2))[0]))
+
+
+def draw_angle(rng: np.random.Generator) -> float:
+    return rng.choice([0, np.pi / 2, *rng.uniform(0, np.pi, 2)])
+
+
+def straight(length: float, angle: float) -> Shake:
+    poses = np.linspace(-0.5, 0.5, POSES)[:, None] * length * [np.sin(angle), np.cos(angle), 0]
+    return Shake(torch.from_numpy(poses).float(), torch.ones(POSES)).centred()
+
+
+def _jolted(shake: Shake, length: float, rng: np.random.Generator) -> Shake:
+    """With tremor and sudden turns, as when a finger presses or a mirror strikes."""
+    kicks = rng.normal(size=(POSES, 3)) * (rng.random((POSES, 1)) < log_uniform(rng, 0.01, 0.3))
+    time = np.arange(POSES)[:, None]
+    decay = np.exp(-time / log_uniform(rng, 4, 60)) * np.cos(time * rng.uniform(0, 0.15))
+    speeds = np.fft.irfft(np.fft.rfft(kicks, axis=0) * np.fft.rfft(decay, axis=0), axis=0)
+    path = speeds.cumsum(0) * (1, 1, 0.3 * bool(shake.perspective))
+    path *= length * log_uniform(rng, 0.15, 1.5) / (np.ptp(path) + 1e-9)
+    jolted = replace(shake, poses=shake.poses + torch.from_numpy(path).float()).centred()
+    return jolted.scaled(length / (float(jolted.extents(torch.zeros(1, 2))[0]) + 1e-9))
+
+
+def _widened(shake: Shake, width: float, rng: np.random.Generator) -> Shake:
+    """As a path comes out of a lens, or of vibration: a band of uneven brightness."""
+    jitter = rng.normal(size=(4 * POSES, 3)) * (width, width * rng.uniform(0.7, 1.3), 0)
+    uneven = np.interp(np.arange(4 * POSES) / POSES, np.linspace(0, 4, 24), rng.normal(size=24))
+    weights = (
+        shake.weights.repeat_interleave(4) * torch.from_numpy(np.exp(rng.uniform(0, 0.6) * uneven)).float()
+    )
+    poses = shake.poses.repeat_interleave(4, 0) + torch.from_numpy(jitter).float()
+    return replace(shake, poses=poses, weights=weights).centred()
+
+
+def draw_motion(length: float, lines: float, rng: np.random.Generator) -> Shake:
+    """A hand's path or, with the probability `lines`, the even line of a short exposure or a pan."""
+    if rng.random() < lines:
+        return straight(length, draw_angle(rng))
+    shake = draw_shake(rng, length, roll=rng.random() < 0.45)
+    shake = _jolted(shake, length, rng) if rng.random() < 0.25 else shake
+    return _widened(shake, min(rng.uniform(0.2, 0.8), length / 10), rng) if rng.random() < 0.3 else shake

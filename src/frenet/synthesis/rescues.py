@@ -12,13 +12,13 @@ from frenet.blur.shake import Shake
 from frenet.synthesis.camera import Camera, soften
 from frenet.synthesis.exposure import convolve
 from frenet.synthesis.lights import add_lamps, at_night
-from frenet.synthesis.motion import log_uniform
+from frenet.synthesis.mistakes import misjudge
+from frenet.synthesis.motion import draw_motion, log_uniform
 from frenet.synthesis.patterns import Shape, smooth_field
-from frenet.synthesis.scene import Pair, add_subject, misjudge, through_lens
+from frenet.synthesis.scene import Pair, add_subject, through_lens
 from frenet.synthesis.scenery import Scenery
-from frenet.synthesis.situations import draw_motion
 
-_DEFOCUSED, _DEEP, _EXACT = 0.07, 0.05, 0.15
+_DEFOCUSED, _DEEP, _EXACT = 0.09, 0.05, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ def draw_scene(
         if rng.random() < 0.07:
             return scenery.pattern(rng, camera.light(scenery.photos.crop(rng, shape)))
         return camera.light(scenery.photos.crop(rng, shape))
-    if scenery.panoramas and rng.random() < 0.42:
+    if scenery.panoramas and rng.random() < 0.35:
         return scenery.lit_panorama(rng, shape)
     light = camera.light(scenery.photos.crop(rng, shape))
     if rng.random() < 0.25:
@@ -84,4 +84,6 @@ def _kernel(shake: Shake, scene: Tensor) -> Tensor:
 
 
 def _measured(shake: Shake, length: float, scene: Tensor, rng: np.random.Generator) -> Tensor:
-    return _kernel(shake if rng.random() < _EXACT else misjudge(shake, length, rng), scene)
+    kernel = _kernel(shake if rng.random() < _EXACT else misjudge(shake, length, rng), scene)
+    # A long blur is measured on a reduced view.
+    return soften(kernel, length * rng.uniform(0, 0.012) * (length > 40))

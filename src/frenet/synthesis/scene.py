@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from frenet.blur.kernels import disc
-from frenet.blur.shake import Shake
 from frenet.colour import sample_bayer
 from frenet.synthesis.camera import Camera, soften, torch_generator
 from frenet.synthesis.exposure import convolve
@@ -56,27 +55,3 @@ def saved_picture(light: Tensor, camera: Camera, finish: Finish, rng: np.random.
 
 def record_picture(light: Pair, camera: Camera, finish: Finish, rng: np.random.Generator) -> Pair:
     return Pair(saved_picture(light.blurred, camera, finish, rng), finish.render(light.sharp))
-
-
-def misjudge(shake: Shake, length: float, rng: np.random.Generator) -> Shake:
-    """The shake as the guide might measure it: a little bent, uneven, fat and hazy, and at times wrong."""
-    count, level = (
-        len(shake.weights),
-        log_uniform(rng, 0.1, 0.9) if rng.random() < 0.9 else rng.uniform(0.9, 2.5),
-    )
-
-    def wander(knots: int | np.integer, axes: int) -> Tensor:
-        values = torch.tensor(rng.normal(size=(1, axes, knots)), dtype=torch.float32)
-        return functional.interpolate(values, count, mode="linear", align_corners=True)[0].T
-
-    pixels = level * (max(length, 3) / 15) ** 0.6
-    poses = shake.poses + pixels * (
-        0.45 * wander(rng.integers(2, 8), 3) + rng.uniform(0, 0.45) * wander(count, 3)
-    )
-    weights = shake.weights * (0.5 * level * wander(rng.integers(4, 30), 1)[:, 0]).exp()
-    haze = poses + wander(count, 3) * (1 + length * rng.uniform(0.05, 0.25))
-    mist = torch.full_like(weights, float(weights.mean()) * level * rng.choice([0, rng.uniform(0, 0.1)]))
-    moved = Shake(torch.cat([poses, haze]), torch.cat([weights, mist]))
-    # Keep the path where it was: a shifted kernel would ask the network to shift the picture back.
-    drift = (weights * shake.weights).sqrt() @ (poses - shake.poses) / (weights * shake.weights).sqrt().sum()
-    return Shake(moved.poses - drift, moved.weights / moved.weights.sum())

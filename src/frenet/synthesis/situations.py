@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from frenet.blur.kernels import disc
 from frenet.blur.operator import CENTRE
 from frenet.blur.shake import Shake
 from frenet.synthesis.exposure import convolve
-from frenet.synthesis.motion import POSES, draw_shake, log_uniform
-from frenet.synthesis.patterns import smooth_field
+from frenet.synthesis.motion import draw_angle, draw_motion, draw_shake, log_uniform, straight
+from frenet.synthesis.patterns import printed, smooth_field
 from frenet.synthesis.streaks import add_rain, brushed, star_trails
 
 _SIDES = torch.tensor([[0, -0.3], [0, 0.3]])
@@ -63,17 +64,27 @@ def portrait(scene: Tensor, subject: Tensor, rng: np.random.Generator) -> Situat
 
 def _line(rng: np.random.Generator) -> tuple[Shake, int, float]:
     """A straight smear, its length and its angle."""
-    length, angle = round(log_uniform(rng, 6, 50)), rng.choice([0, np.pi / 2, *rng.uniform(0, np.pi, 2)])
-    poses = np.linspace(-0.5, 0.5, POSES)[:, None] * length * [np.sin(angle), np.cos(angle), 0]
-    return Shake(torch.from_numpy(poses).float(), torch.ones(POSES)).centred(), length, angle
+    length, angle = round(log_uniform(rng, 6, 50)), draw_angle(rng)
+    return straight(length, angle), length, angle
 
 
-def draw_motion(length: float, straight: float, rng: np.random.Generator) -> Shake:
-    """A hand's path or, with the probability `straight`, the even line of a short exposure or a pan."""
-    if rng.random() >= straight:
-        return draw_shake(rng, length, roll=rng.random() < 0.5)
-    line, own, _ = _line(rng)
-    return line.scaled(length / own)
+def enlarged(scene: Tensor, rng: np.random.Generator) -> Situation:
+    mode, side = str(rng.choice(["nearest", "bilinear", "bicubic"])), scene.shape[-1]
+    factor = float(rng.choice([float(rng.integers(3, 7)), rng.uniform(2.5, 6)]))
+    part = scene[None, :, : int(side / factor) + 2, : int(side / factor) + 2].clamp(0, 1).sqrt()
+    return Situation(functional.interpolate(part, scale_factor=factor, mode=mode)[0, :, :side, :side] ** 2)
+
+
+def stamped(light: Tensor, rng: np.random.Generator) -> Tensor:
+    """...×H×W light with a date, a watermark or a border, which are sharp in a shaken photo too."""
+    top, left = rng.integers(light.shape[-1] - 40, size=2)
+    if rng.random() < 0.4:
+        light[..., : top // 4 + 16, :] = rng.choice([0.0, 1.0])
+    else:
+        ink = printed((32, 96), rng)[: rng.integers(10, 24)]
+        part = light[..., top : top + len(ink), left : left + 96]
+        part.lerp_(torch.ones_like(part), (ink - ink.median()).abs()[:, : part.shape[-1]])
+    return light
 
 
 def rainy(scene: Tensor, rng: np.random.Generator) -> Situation:
@@ -91,7 +102,7 @@ def streaked(scene: Tensor, subject: Tensor, rng: np.random.Generator) -> Situat
     motion = draw_motion(length, 0.5, rng)
     # A pan seldom follows its subject exactly.
     subject = _smeared(subject, draw_shake(rng, length * rng.choice([0, rng.uniform(0, 0.12)])))[0]
-    mask = _cut_out(subject, log_uniform(rng, 0.06, 0.7), rng)
+    mask = _cut_out(subject, log_uniform(rng, 0.04, 0.7), rng)
     return Situation(_smeared(scene, motion)[0].lerp(subject, mask), motion, mask)
 
 

@@ -18,6 +18,7 @@ from frenet.training.optimisers import Optimisers
 from frenet.training.recipe import Recipe
 from frenet.training.tasks import TASKS
 from frenet.training.tasks.solving import SolverLoss
+from frenet.weights import grown
 
 
 class Learner:
@@ -25,7 +26,7 @@ class Learner:
         self.recipe, self.device = recipe, team.device
         self.network = network.to(team.device).train()
         self.average = copy.deepcopy(network).eval() if recipe.ema else None
-        self.model = for_training(network, team.device)
+        self.model = for_training(network, team.device, compiled=recipe.compile)
         self.criterion = build_criterion(recipe.loss, team.device)
         if recipe.task != "restore":
             self.model = TASKS[recipe.task].objective(network)
@@ -80,10 +81,10 @@ class Learner:
 
     def restore(self, tensors: dict[str, dict[str, Tensor]]) -> None:
         try:
-            self.network.load_state_dict(tensors["network"])
+            self.network.load_state_dict(grown(tensors["network"], self.network))
             self.optimisers.restore(tensors["optimiser"])
             if self.average is not None:
-                self.average.load_state_dict(tensors["average"])
+                self.average.load_state_dict(grown(tensors["average"], self.network))
         except (RuntimeError, KeyError):
             raise FrenetError("the checkpoint's tensors do not fit the network of its recipe") from None
 

@@ -23,6 +23,7 @@ from frenet.training.networks import build_network, deepened, load_start, save_w
 from frenet.training.recipe import Recipe
 from frenet.training.samples import batches, open_samples
 from frenet.training.schedule import Position, Timetable
+from frenet.training.tasks import TaskSamples
 from frenet.training.validation import Validation
 from frenet.training.watcher import Watcher
 from frenet.weights.runs import CHECKPOINT, WEIGHTS
@@ -90,6 +91,8 @@ class _Run:
     def close(self) -> None:
         if self.journal:
             self.journal.close()
+        if isinstance(self.samples, TaskSamples):
+            self.samples.close()
 
     def advance(self, deadline: float) -> None:
         recipe, skips, probe = self.recipe, 0, None

@@ -15,6 +15,7 @@ LENGTHS = ("steps", "epochs", "minutes")
 FREE_KEYS = {
     *("weights", "new_ends", "new_blocks", "accumulate", "precision", "checkpoint_minutes", "log_every"),
     *("validate", "validate_every", "data.root", "data.cache", "synthetic.photos", "synthetic.panoramas"),
+    *("compile", "workers"),
     *(f"schedule.{length}" for length in LENGTHS),
 }
 
@@ -117,6 +118,10 @@ class Recipe:
     """Samples a step, over all processes and accumulated parts."""
     accumulate: int = 1
     precision: Literal["float32", "bfloat16"] = "float32"
+    compile: bool = False
+    """Whether, on a GPU, a FrENet's gates go through `torch.compile`."""
+    workers: int = 0
+    """Processes that draw scenes for a GPU. With any, a scene is used until newer ones displace it."""
     ema: float = 0.0
     """Decay of the moving average of the weights, or 0 for none."""
     weights: str = ""
@@ -145,7 +150,7 @@ class Recipe:
         _require(0 <= self.seed < 2**32, "seed must be from 0 to 4294967295")
         for key in ("batch", "accumulate", "log_every"):
             _require(getattr(self, key) >= 1, f"{key} must be at least 1")
-        for key in ("validate_every", "checkpoint_minutes"):
+        for key in ("validate_every", "checkpoint_minutes", "workers"):
             _require(getattr(self, key) >= 0, f"{key} cannot be negative")
 
     @property

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -18,8 +17,7 @@ from frenet.solve.planes import check_planes
 from frenet.training.guided import GuidedCrops, guided_decoder
 from frenet.training.recipe import Recipe
 from frenet.training.synthetic import SyntheticSamples
-from frenet.training.tasks import TASKS, TaskSamples
-from frenet.training.tasks.solving import solver_sample
+from frenet.training.tasks import TASKS, Sampler, TaskSamples
 from frenet.training.watcher import Watcher
 
 Samples = PairCrops | GuidedCrops | SyntheticSamples | TaskSamples
@@ -32,12 +30,11 @@ def open_samples(recipe: Recipe, folder: Path, team: Team, watcher: Watcher) -> 
             f"with accumulate = {recipe.accumulate}"
         )
     if recipe.synthetic is not None and recipe.task != "restore":
-        return TaskSamples(TASKS[recipe.task].sample, recipe.synthetic, team.device)
+        return TaskSamples(TASKS[recipe.task].sampler, recipe.synthetic, team.device, recipe.workers)
     if recipe.synthetic is not None and recipe.in_passes:
         check_planes(recipe.network.channels, recipe.network.guide_channels, recipe.network.feedback_channels)
-        return TaskSamples(
-            partial(solver_sample, recipe.synthetic, recipe.network), recipe.synthetic, team.device
-        )
+        sampler = Sampler.of_solver(recipe.synthetic, recipe.network)
+        return TaskSamples(sampler, recipe.synthetic, team.device, recipe.workers)
     if recipe.synthetic is not None:
         return SyntheticSamples(recipe.synthetic, recipe.network, team.device)
     if recipe.data is None or not recipe.data.root:

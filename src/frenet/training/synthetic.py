@@ -19,12 +19,12 @@ from frenet.synthesis.camera import Camera
 from frenet.synthesis.exposure import convolve, expose
 from frenet.synthesis.finish import Finish
 from frenet.synthesis.lights import add_lamps
+from frenet.synthesis.mistakes import misjudge
 from frenet.synthesis.motion import draw_shake, log_uniform
 from frenet.synthesis.photos import Photos, read_photos
 from frenet.synthesis.scene import (
     Pair,
     add_subject,
-    misjudge,
     record_picture,
     record_raw,
     through_lens,

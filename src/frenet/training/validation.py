@@ -30,7 +30,7 @@ class Validation:
         folder = expand_home(recipe.validate)
         if recipe.synthetic is not None and recipe.task != "restore":
             held_out = replace(recipe.synthetic, photos=str(folder), panoramas="")
-            self.batch = TaskSamples(TASKS[recipe.task].sample, held_out, team.device).batch(
+            self.batch = TaskSamples(TASKS[recipe.task].sampler, held_out, team.device).batch(
                 0, range(_SAMPLES)
             )
         elif recipe.synthetic is not None:

@@ -1,23 +1,29 @@
-"""What the estimator and the judge see of a synthetic exposure, and how its kernel might be misread."""
+"""A random camera that takes a group of exposures at once, on the device that learns from them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Literal, Self
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from frenet import weights
-from frenet.blur.shake import Shake
-from frenet.colour import sample_bayer
+from frenet.colour import decode_srgb, sample_bayer
 from frenet.encoding import Encoding
-from frenet.estimate.network import Estimator
+from frenet.estimate.network import GAMMA, Estimator
 from frenet.synthesis.camera import Camera, torch_generator
 from frenet.synthesis.finish import Finish
-from frenet.synthesis.motion import draw_shake, log_uniform
-from frenet.synthesis.patterns import Shape
+from frenet.synthesis.motion import log_uniform
 from frenet.synthesis.scene import saved_picture
-from frenet.views.grey import grey_view, resized
+from frenet.synthesis.tone import Tone
+from frenet.views.grey import exposed, luminance, resized
+
+Kind = Literal["bayer", "linear", "srgb"]
+
+TONED = -1.0
+"""The `style` of a scene that went through a tone curve before its blur, as in some benchmarks."""
 
 
 @cache
@@ -25,42 +31,83 @@ def shipped_estimator(device: torch.device) -> Estimator:
     return weights.load_part(Estimator(), "estimator").to(device)
 
 
-def draw_camera(rng: np.random.Generator, raw: bool) -> Camera:
-    """Views are often much reduced, which averages a camera's noise away."""
-    camera, quiet = Camera.draw(rng, raw), rng.choice([1, log_uniform(rng, 0.05, 1)])
-    return replace(camera, gain=camera.gain * quiet, read=camera.read * quiet**0.5)
+def styled(scene: Tensor, toned: float, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """A scene's style, which is its peak or, with the chance `toned`, `TONED`; and its light."""
+    if rng.random() >= toned:
+        return scene.amax().clamp(min=0), scene
+    return torch.tensor(TONED), Tone.draw(rng)(scene) * rng.choice([1, 1, rng.uniform(1, 2)])
 
 
-def view_of(light: Tensor, camera: Camera, raw: bool, shape: Shape, rng: np.random.Generator) -> Tensor:
-    """The grey view, resized to `shape`, of the file that a camera saves. Sides are multiples of 16."""
-    if raw:
-        gains = light.new_tensor(camera.gains)[:, None, None]
-        planes = camera.add_noise(sample_bayer(light) / gains, torch_generator(rng, light.device))
-        return resized(grey_view(planes.clamp(max=1), Encoding("bayer", camera.gains)), shape)
-    picture = saved_picture(light, camera, Finish.draw(rng), rng)
-    if picture.shape[1:] != shape and rng.random() < 0.3:  # Someone resized it and saved it again.
-        picture = Finish.draw(rng).compress(resized(picture, shape))
-    return resized(grey_view(picture, Encoding("srgb")), shape)
+def turned(rng: np.random.Generator, *parts: Tensor) -> list[Tensor]:
+    """Squares, all mirrored and transposed in one random way. A kernel needs an odd side."""
+    axes, transposed = [axis for axis in (-1, -2) if rng.random() < 0.5], rng.random() < 0.5
+    return [(part.mT if transposed else part).flip(axes).contiguous() for part in parts]
+
+
+def with_side(kernels: Tensor, side: int) -> Tensor:
+    """Padded or cut about their centres."""
+    before, after = side // 2 - kernels.shape[-1] // 2, (side - 1) // 2 - (kernels.shape[-1] - 1) // 2
+    return functional.pad(kernels, (before, after) * 2)
 
 
 def is_featureless(view: Tensor) -> bool:
     """Whether it has so little detail that a photo's windows would be chosen elsewhere."""
-    small = torch.nn.functional.avg_pool2d(view[None], 4)[0]
+    small = functional.avg_pool2d(view[None], 4)[0]
     return float(small.diff(dim=0, n=2)[:, 1:-1].add(small.diff(dim=1, n=2)[1:-1]).std()) < 0.04
 
 
-def mistaken(shake: Shake, length: float, rng: np.random.Generator) -> Shake:
-    """As a search goes wrong: a part of the path, its mirror image, another size, another path, an echo."""
-    kind, count = rng.integers(5), len(shake.weights)
-    if kind == 0:
-        part = slice(start := rng.integers(count // 2), start + rng.integers(count // 5, count // 2 + 1))
-        return Shake(shake.poses[part], shake.weights[part]).centred()
-    if kind == 1:
-        return shake.scaled(-1)
-    if kind == 2:
-        return shake.scaled(log_uniform(rng, 0.4, 1.6))
-    other = draw_shake(rng, max(length, 4) * log_uniform(rng, 0.5, 2))
-    if kind == 3:
-        return other
-    shares = torch.cat([shake.weights, other.weights * log_uniform(rng, 0.1, 1)])
-    return Shake(torch.cat([shake.poses, other.poses - other.poses[0] + shake.poses[-1]]), shares).centred()
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """Light is B×3×S×S, where S is a multiple of 16."""
+
+    kind: Kind
+    camera: Camera
+    finish: Finish
+    zoom: float
+    """How much larger the file was before someone reduced it."""
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, kind: Kind, style: Tensor, reduced: float) -> Self:
+        """With the chance `reduced`, its photos are scaled down, which also averages their noise away."""
+        camera, finish, zoom = Camera.draw(rng, kind != "srgb"), Finish.draw(rng), 1.0
+        if rng.random() < reduced:
+            quiet, zoom = log_uniform(rng, 0.1, 1), rng.choice([1, 1.5, 2], p=(0.4, 0.4, 0.2))
+            camera = replace(camera, gain=camera.gain * quiet, read=camera.read * quiet**0.5)
+        if style[0] == TONED:
+            kind, finish = "srgb", replace(finish, tone=Tone(gamma=1), sharpening=0, smoothing=0)
+            camera = replace(camera, read=log_uniform(rng, 0.001, 0.02))
+        return cls(kind, camera, finish, zoom)
+
+    @property
+    def gains(self) -> tuple[float, ...]:
+        return {"bayer": self.camera.gains, "linear": self.camera.balance, "srgb": (1.0,) * 3}[self.kind]
+
+    @property
+    def gamma(self) -> float:
+        """The exponent that roughly turns its `view` into light."""
+        return (self.kind == "srgb" and self.finish.tone.gamma) or GAMMA
+
+    def planes(self, light: Tensor, rng: np.random.Generator | None) -> Tensor:
+        """What its file holds. With no `rng` there is no noise and no compression."""
+        side, large = light.shape[-1], 16 * round(self.zoom * light.shape[-1] / 16)
+        if large != side:
+            light = functional.interpolate(light.clamp(min=0).sqrt(), large, mode="bicubic").clamp(min=0) ** 2
+        if self.kind != "srgb":
+            signal = sample_bayer(light) if self.kind == "bayer" else light
+            signal = signal / light.new_tensor(self.gains)[:, None, None]
+            noisy = self.camera.add_noise(signal, torch_generator(rng, light.device)) if rng else signal
+            return resized(noisy.clamp(max=1), (side * noisy.shape[-1] // large,) * 2).clamp(max=1)
+        picture = saved_picture(light, self.camera, self.finish, rng) if rng else self.finish.render(light)
+        picture = resized(picture, (side, side)).clamp(0, 1)
+        return Finish.draw(rng).compress(picture) if rng and large != side and rng.random() < 0.4 else picture
+
+    def view(self, planes: Tensor) -> Tensor:
+        """B×1×S×S, as `grey_view` gives it."""
+        grey = luminance(planes, Encoding(self.kind, self.gains))[:, None]
+        return grey if self.kind == "srgb" else exposed(grey)
+
+    def decoded(self, values: Tensor, known: bool) -> Tensor:
+        """A picture's light, through sRGB's curve or, if `known`, the nearest of those that frenet tries."""
+        if known and self.gamma < 1.7:
+            return values.clamp(min=0) ** (1.0 if self.gamma < 1.25 else 1.5)
+        return decode_srgb(values)
