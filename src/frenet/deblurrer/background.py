@@ -42,7 +42,7 @@ class Background:
         """The planes with their background blurred, and one plane that is 1 where it is to be kept."""
         encoding, cell = self._encoding, self._encoding.cell
 
-        def of_block(block: Window, _: object) -> Tensor:
+        def of_block(block: Window) -> Tensor:
             photo, around = self._around(planes, block)
             residual, detail = self._energies(photo)
             odds = (residual / (_SHARP * (self._noise + _LEAK * detail + 1e-7))).log()

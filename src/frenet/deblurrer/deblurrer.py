@@ -12,15 +12,15 @@ from torch import Tensor, nn
 from frenet import weights
 from frenet.blur.operator import CENTRE
 from frenet.deblurrer.background import Background
-from frenet.deblurrer.curves import encoding_of, with_gamma
-from frenet.deblurrer.measuring import guide_device, measure, measure_blur
+from frenet.deblurrer.curves import encoding_of
+from frenet.deblurrer.measuring import guide_device, measure_blur
 from frenet.deblurrer.model import Model
 from frenet.deblurrer.regions import checked, patched
 from frenet.encoding import Encoding
 from frenet.engine import Engine, choose_device
 from frenet.errors import FrenetError
 from frenet.formats import Box, Provenance, displayed_box, fingerprint_of, recorded
-from frenet.frame import Frame, Planes, RawFrame, Window, overlap
+from frenet.frame import Frame, Planes, RawFrame, RgbFrame, Window, overlap
 from frenet.judge.verdict import Blur
 from frenet.network import config_of
 from frenet.progress import MEASURING_SHARE, Progress, stage
@@ -66,6 +66,8 @@ class Deblurrer:
             return cls(overlap=overlap, device=device, precision=precision)
         deblurrer = cls(weights.load(model), overlap=overlap, device=device, precision=precision)
         deblurrer._identity = identify(model)
+        if deblurrer._own and weights.locate(model) == weights.locate("raw"):
+            deblurrer._own.for_colours = partial(deblurrer._shipped_model, "rgb")
         return deblurrer
 
     @classmethod
@@ -150,9 +152,9 @@ class Deblurrer:
             if region is not None:
                 raise FrenetError("a blind model measures no blur, so it takes no regions")
             return None
-        device = str(self._device)
+        where = {"device": str(self._device), "precision": self._settings.precision}
         return measure_blur(
-            frame, region=region, blur_size=blur_size, force=force, device=device, progress=progress
+            frame, region=region, blur_size=blur_size, force=force, progress=progress, **where
         )
 
     def measure_each(
@@ -219,7 +221,7 @@ class Deblurrer:
             return frame.with_planes(planes.numpy())
 
         rim, margin = model.context(blur)
-        top, left = max(window[0] - rim - margin, 0), max(window[1] - rim - margin, 0)
+        top, left = (max(start - rim - margin, 0) // 4 * 4 for start in window[:2])
         y, x, (height, width) = window[0] - top, window[1] - left, frame.crop(*window).size
         context = frame.crop(top, left, y + height + rim + margin, x + width + rim + margin)
         planes, cell = torch.from_numpy(context.planes()), encoding.cell
@@ -247,24 +249,28 @@ class Deblurrer:
         model.check_kind(bayer)
         if not model.guided:
             return model.engine(values).numpy()
-        means = values.mean((1, 2)).clamp(min=1e-6)  # With no white balance on record, the scene is grey.
-        encoding = (
-            Encoding("bayer", tuple((means[1] / means).clamp(0.5, 4).tolist())) if bayer else Encoding("srgb")
-        )
-        blur = measure(values, encoding, self._device, None, force, quiet)
-        return (
-            model.restore(values, with_gamma(encoding, blur.gamma), blur, 1.0, quiet).numpy()
-            if blur.shaken
-            else planes
-        )
+        if bayer:  # With no white balance on record, the scene is grey.
+            means = values.mean((1, 2)).clamp(min=1e-6)
+            red, _, _, blue = (means[1] / means).clamp(0.5, 4).tolist()
+            frame: Frame = RawFrame(
+                torch.pixel_shuffle(values, 2)[0].numpy(), "RGGB", (0,) * 4, 1, (red, 1, blue)
+            )
+        else:
+            frame = RgbFrame(planes.transpose(1, 2, 0))
+        blur = self.measure(frame, force=force)
+        if not (blur and blur.shaken):
+            return planes
+        return model.restore(values, encoding_of(frame, blur.gamma), blur, 1.0, quiet).numpy()
 
     def _model(self, name: str) -> Model:
         """Its own model, or else the shipped one of this name."""
-        if self._own:
-            return self._own
+        return self._own or self._shipped_model(name)
+
+    def _shipped_model(self, name: str) -> Model:
         if name not in self._shipped:
             given = self._settings
             self._shipped[name] = Model(
                 weights.load(name), None, given.overlap, given.device, given.precision
             )
+            self._shipped[name].for_colours = partial(self._shipped_model, "rgb")
         return self._shipped[name]

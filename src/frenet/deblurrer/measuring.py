@@ -5,15 +5,13 @@ from dataclasses import replace
 from functools import cache, partial
 
 import torch
-from torch import Tensor
 
 from frenet import weights
 from frenet.blur.shake import Shake
 from frenet.deblurrer.curves import encoding_of, with_gamma
 from frenet.deblurrer.regions import checked
 from frenet.deblurrer.subject import middle_of, subject_blur
-from frenet.encoding import Encoding
-from frenet.engine import choose_device
+from frenet.engine import choose_device, choose_precision
 from frenet.estimate.discs import Disc, could_be_disc, disc_near, likeliest_disc
 from frenet.estimate.gamma import likeliest_gamma
 from frenet.estimate.lamps import has_lamps
@@ -29,7 +27,6 @@ from frenet.judge.ruling import Ruling, rule
 from frenet.judge.verdict import Blur, bears_out
 from frenet.limits import check_blur_size
 from frenet.progress import Progress, stage
-from frenet.views.grey import grey_view
 from frenet.views.pyramid import Pyramid
 
 SMALLEST_FRAME = 96
@@ -53,12 +50,14 @@ def guide_device(device: torch.device) -> torch.device:
 
 
 @cache
-def _networks(device: torch.device) -> tuple[Estimator, Judge]:
-    return weights.load_part(Estimator(), "estimator").to(device), weights.load_part(Judge(), "judge").to(
-        device
-    )
+def _networks(device: torch.device, precision: str) -> tuple[Estimator, Judge]:
+    estimator, judge = weights.load_part(Estimator(), "estimator"), weights.load_part(Judge(), "judge")
+    for layers in (estimator.edges, estimator.drawing, judge.near, judge.far):
+        layers.to(getattr(torch, precision))
+    return estimator.to(device), judge.to(device)
 
 
+@torch.no_grad()
 def measure_blur(
     frame: Frame,
     *,
@@ -66,6 +65,7 @@ def measure_blur(
     blur_size: float | None = None,
     force: bool = False,
     device: str | None = None,
+    precision: str | None = None,
     progress: Progress | None = None,
 ) -> Blur:
     """Measure the blur of a frame, or of its `region` (top, left, height, width).
@@ -74,43 +74,40 @@ def measure_blur(
     """
     check_blur_size(blur_size)
     encoding, place, report = encoding_of(frame), guide_device(choose_device(device)), stage(progress, 0, 1)
+    estimator, judge = networks = _networks(place, choose_precision(precision, place))
     if region is None:
-        blur = measure(torch.from_numpy(frame.planes()), encoding, place, blur_size, force, report)
-        return replace(blur, corner=frame.corner)
+        return replace(_measure(frame, networks, place, blur_size, force, report), corner=frame.corner)
 
     box = frame.crop(*(region := checked(frame, region)))
-    planes, middle = (torch.from_numpy(part.planes()) for part in (box, middle_of(box, SMALLEST_FRAME)))
-    estimator, judge = _networks(place)
-    with torch.no_grad():
-        blur = subject_blur(
-            Luminance(planes, encoding, place),
-            partial(rule, judge, estimator, Pyramid(grey_view(middle, encoding), place)),
-            partial(measure, middle, encoding, place, blur_size, force),
-            blur_size,
-            report,
-        )
+    middle = middle_of(box, SMALLEST_FRAME)
+    blur = subject_blur(
+        Luminance(torch.from_numpy(box.planes()), encoding, place),
+        partial(rule, judge, estimator, Pyramid(middle, encoding, place)),
+        partial(_measure, middle, networks, place, blur_size, force),
+        blur_size,
+        report,
+    )
     report(1)
     return replace(
         blur, size=frame.size, corner=frame.corner, forced=force, given_length=blur_size, region=region
     )
 
 
-@torch.no_grad()
-def measure(
-    planes: Tensor,
-    encoding: Encoding,
+def _measure(
+    frame: Frame,
+    networks: tuple[Estimator, Judge],
     device: torch.device,
     blur_size: float | None,
     force: bool,
     progress: Progress,
 ) -> Blur:
-    size = planes.shape[1] * encoding.cell, planes.shape[2] * encoding.cell
-    blur = partial(Blur, size=size, forced=force, given_length=blur_size)
-    if min(size) < SMALLEST_FRAME:
+    blur, encoding = partial(Blur, size=frame.size, forced=force, given_length=blur_size), encoding_of(frame)
+    if min(frame.size) < SMALLEST_FRAME:
         return blur("small", 0.0, 0.0, 0.0, Shake.still())
-    (estimator, judge), pyramid = _networks(device), Pyramid(grey_view(planes, encoding), device)
+    (estimator, judge), pyramid = networks, Pyramid(frame, encoding, device)
+    planes = cache(lambda: torch.from_numpy(frame.planes()))
     judged = partial(rule, judge, estimator, pyramid)
-    luminance = cache(lambda: Luminance(planes, encoding, device))
+    luminance = cache(lambda: Luminance(planes(), encoding, device))
 
     def rank(ruling: Ruling, bonus: float = 0) -> tuple[bool, float]:
         return bears_out(ruling.length, blur_size), ruling.worth + bonus
@@ -126,10 +123,10 @@ def measure(
         shake = rotation(estimator, pyramid, settled(estimator, pyramid, found[best]))
         starts = {best: 0.0, judged(shake): _ROTATION}
         progress(0.6)
-        if not has_lamps(planes, encoding, best.length):
+        if not has_lamps(pyramid, best.length):
             light = luminance()
             if encoding.kind == "srgb" and (gamma := likeliest_gamma(light, shake, best.length)):
-                light = Luminance(planes, with_gamma(encoding, gamma), device)
+                light = Luminance(planes(), with_gamma(encoding, gamma), device)
             starts[judged(polished(light, shake, best.length))] = _POLISH
         rulings += list(starts)[1:]
         progress(0.9)

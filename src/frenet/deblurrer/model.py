@@ -1,5 +1,7 @@
 """One network, with the deconvolution and the tiling that let it restore planes of any size."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -11,6 +13,7 @@ from frenet.errors import FrenetError
 from frenet.judge.verdict import Blur
 from frenet.network import FrENet, config_of
 from frenet.progress import Progress
+from frenet.solve.halving import at_half_size
 from frenet.solve.planes import check_planes
 from frenet.solve.regions import Layout, Placed
 from frenet.solve.solver import Solver
@@ -19,6 +22,15 @@ _GUIDED_OVERLAP = 4
 """A guided network only tidies up, and needs less context than a blind one."""
 _GUARD = 2.0
 """The largest believable correction of a tile, in units of its own contrast."""
+
+
+_LONG, _LONG_AT_NIGHT = (36, 5e6), (16, 10e6)
+"""From this length of shake and this area on, both in sensor pixels, a frame is solved at half size."""
+
+
+def _suits_half_size(blur: Blur, area: int) -> bool:
+    length, least = _LONG_AT_NIGHT if blur.lamps else _LONG
+    return blur.length >= length and area >= least and blur.region is None
 
 
 class Model:
@@ -31,6 +43,8 @@ class Model:
         precision: str | None,
     ) -> None:
         config = config_of(network)
+        self.for_colours: Callable[[], Model | None] = lambda: None
+        """What solves its mosaics at half size, where they have three colours."""
         self.guided = config is not None and config.guide_channels > 0
         self._channels = config.channels if config else None
         self._feedback = config is not None and config.feedback_channels > 0
@@ -48,8 +62,8 @@ class Model:
         """The rim that a crop is restored with, and the filter's margin around that, in sensor pixels."""
         if blur is None or not self.guided:
             return self.engine.tile, 0
-        layout = Layout.plan(blur.operator, blur.size)
-        return 16 + self._feedback * layout.margin, layout.side // 2
+        margin = Layout.plan(blur.operator, blur.size).margin
+        return 16 + self._feedback * margin, 2 * margin
 
     def check_kind(self, bayer: bool) -> None:
         if self._channels not in ((None, 4) if bayer else (None, 12 if self.guided else 3)):
@@ -73,16 +87,23 @@ class Model:
             after = self._blind(before, encoding, progress)
         else:
             operator = blur.operator.to(guide_device(self.engine.device))
-            solver = Solver(planes, encoding, Placed(operator, blur.size, blur.within(corner)))
+            placed, area = Placed(operator, blur.size, blur.within(corner)), blur.window[2] * blur.window[3]
             height, width = (length * cell + length * cell % 2 for length in before.shape[1:])
-            window = part[0].start * cell, part[1].start * cell, height, width
-            solve = solver.in_passes if self._feedback else solver.in_one_pass
-            after = solve(window, self._network, progress)
+            window, solver = (
+                (part[0].start * cell, part[1].start * cell, height, width),
+                Solver(planes, encoding, placed),
+            )
+            if not self._feedback:
+                after = solver.in_one_pass(window, self._network, progress)
+            elif _suits_half_size(blur, area) and (model := self.for_colours() if cell == 2 else self):
+                after = at_half_size(solver, window, model._network, area, progress)
+            else:
+                after = solver.in_passes(window, self._network, area, progress)
             after = after[:, : before.shape[1], : before.shape[2]]
         return after if strength == 1 else after.lerp_(before, 1 - strength)
 
-    def _network(self, planes: Tensor, progress: Progress) -> Tensor:
-        return self.engine(planes, progress=lambda done, total: progress(done / total), guard=_GUARD)
+    def _network(self, planes: Tensor, wanted: Tensor | None) -> Tensor:
+        return self.engine(planes, guard=_GUARD, wanted=wanted)
 
     def _blind(self, planes: Tensor, encoding: Encoding, progress: Progress) -> Tensor:
         """The paper's way: every tile, as it is. A picture model sees linear light sRGB-encoded."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
+from threading import Lock
 
 import torch
 from torch import Tensor, nn
@@ -35,6 +37,7 @@ class Engine:
         self.batch = batch_size(network, tile, self.device)
         """Tiles at a time. It halves whenever the device runs out of memory."""
         self._tuned: tuple[Snapshot, TileFunction] | None = None
+        self._tuning = Lock()
 
     def count_tiles(self, height: int, width: int) -> int:
         return len(self._starts(height)) * len(self._starts(width))
@@ -46,11 +49,13 @@ class Engine:
         *,
         progress: Callable[[int, int], None] | None = None,
         guard: float | None = None,
+        wanted: Tensor | None = None,
     ) -> Tensor:
         """The corrected planes, always finite. `progress` gets the tiles done and their total.
 
         A tile whose output is not finite is left as it came. With `guard`, a correction fades out
         as its RMS goes from `guard` times the tile's own deviation to twice that.
+        With a mask of where the output is `wanted`, tiles that lie outside it are left as they came too.
         """
         tile, (height, width) = self.tile, planes.shape[1:]
         source = pad_to_tile(planes.to(torch.float32), tile)
@@ -67,9 +72,14 @@ class Engine:
             )
             return corrections.to(source.device)
 
-        result, done, total = None, 0, len(tops) * len(lefts)
+        every = [
+            (row, column)
+            for (row, y), (column, x) in product(enumerate(tops), enumerate(lefts))
+            if wanted is None or wanted[y : y + tile, x : x + tile].any()
+        ] or [(0, 0)]
+        result, done, total = None, 0, len(every)
         while done < total:
-            places = [divmod(index, len(lefts)) for index in range(done, min(done + self.batch, total))]
+            places = every[done : done + self.batch]
             corners = [(tops[row], lefts[column]) for row, column in places]
             try:
                 tiles = torch.stack([source[:, y : y + tile, x : x + tile] for y, x in corners])
@@ -94,9 +104,10 @@ class Engine:
     def _tile_function(self) -> TileFunction:
         """The tuned path is made again after any change to the network."""
         now = Snapshot(self.network)
-        if self._tuned is None or not self._tuned[0].matches(now):
-            self._tuned = now, for_inference(self.network, self.device, self.precision)
-        return self._tuned[1]
+        with self._tuning:
+            if self._tuned is None or not self._tuned[0].matches(now):
+                self._tuned = now, for_inference(self.network, self.device, self.precision)
+            return self._tuned[1]
 
     def _shrink_batch(self, error: RuntimeError, tried: int) -> None:
         # MPS raises a bare RuntimeError.

@@ -1,24 +1,21 @@
-"""Whether a frame has so many lights far above the clip level that blur no longer adds up in it."""
+"""Whether lights far above the clip level are all over a frame."""
 
-from torch import Tensor
+import math
+
 from torch.nn import functional
 
-from frenet.encoding import Encoding
+from frenet.views.pyramid import Pyramid
 
-_MANY = 0.015
-"""The share of cells from which the likelihood spoils more kernels than it mends."""
+_MANY = 0.005
+"""A share of the cells."""
+_BRIGHT, _DARK = 0.96, 0.7
 
 
-def has_lamps(planes: Tensor, encoding: Encoding, length: float) -> bool:
-    """By the cells, a third of the blur long, in which a plane falls from its clip level to under half of it.
+def has_lamps(pyramid: Pyramid, length: float) -> bool:
+    """By the cells, about half the blur long, in which the view falls from white to half its light.
 
     An edge that lies across the blur stays so steep only on a light that was far brighter than white.
     """
-    side = round(max(length / 3, 8) / encoding.cell)
-    step = max(side // 4, 1)
-    values = planes[:, ::step, ::step]
-    brightest, darkest = (
-        sign * functional.max_pool2d(sign * values, side // step, ceil_mode=True) for sign in (1, -1)
-    )
-    steep = encoding.full(brightest) & (darkest < 0.5 * encoding.levels(darkest))
-    return float(steep.any(0).float().mean()) > _MANY
+    grey = pyramid.level(max(round(math.log2(max(length, 1) / 8)), 1))[None]
+    brightest, darkest = (sign * functional.max_pool2d(sign * grey, 4, ceil_mode=True) for sign in (1, -1))
+    return pyramid.clips and float(((brightest > _BRIGHT) & (darkest < _DARK)).float().mean()) > _MANY

@@ -6,7 +6,8 @@ Rounds in one orientation soon settle on that orientation's mistakes. These go o
 from torch import Tensor
 
 from frenet.blur.kernels import recentred
-from frenet.estimate.network import Answer, Estimator
+from frenet.estimate.network import Answer, Estimator, Moments
+from frenet.threads import in_parts
 
 _TURNS = (0, 3, 5, 6, 1, 7, 2, 4)
 """The symmetries of a square. Bits say: mirror the columns, mirror the rows, then transpose."""
@@ -25,6 +26,11 @@ def turned_round(
     def mirrored(taps: Tensor) -> Tensor:
         return taps.flip(axes).roll([1] * len(axes), axes) if axes else taps  # An even side keeps its centre.
 
-    moments = network.moments(transposed(windows.flip(axes)), transposed(mirrored(guesses)))
-    answer = network(moments.pooled(shares), transposed(mirrored(kernels)))
+    def drawn(last: Tensor, *pooled: Tensor) -> Answer:
+        return network(Moments(*pooled), last)
+
+    moments = Moments(
+        *in_parts(network.moments, transposed(windows.flip(axes)), transposed(mirrored(guesses)))
+    )
+    answer = Answer(*in_parts(drawn, transposed(mirrored(kernels)), *moments.pooled(shares)))
     return answer._replace(kernels=recentred(mirrored(transposed(answer.kernels))))

@@ -14,7 +14,7 @@ from frenet.blur.kernels import distance, point, wiener_gain
 from frenet.estimate.network import Estimator
 from frenet.views.filters import contrast_gain, deconvolved, gradients
 from frenet.views.grey import TOE
-from frenet.views.layers import Residual
+from frenet.views.layers import Residual, as_input
 
 KINDS = ("sharp", "streaked", "shaken", "defocused", "enlarged")
 """A streaked frame has motion in only a part or a layer of it: a pan, a waterfall, rain, star trails."""
@@ -101,9 +101,9 @@ class Judge(nn.Module):
         maps = torch.cat(
             [slopes * gain, 2 * windows - 1, energy, torch.cat([*restored, impossible], 1).asinh()], 1
         )
-        near = self.near(maps.contiguous(memory_format=torch.channels_last))
+        near = self.near(as_input(maps, self.near))
         early, late = self.heard(figures)[:, :, None, None].chunk(2, 1)
-        return (self.far(near + early) + late).relu()
+        return (self.far(as_input(near + early, self.far)) + late).relu()
 
     def forward(self, cells: Tensor) -> tuple[Opinion, Opinion]:
         """The opinions of B frames, and of their cells. A frame's cells may lie in any order."""

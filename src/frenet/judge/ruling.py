@@ -9,6 +9,7 @@ import torch
 from frenet.blur.operator import Operator
 from frenet.estimate.network import SIDE, Estimator
 from frenet.judge.network import KINDS, Judge, second_opinion
+from frenet.threads import in_parts
 from frenet.views.pyramid import Pyramid, snapped
 
 _TAPS = 18
@@ -67,7 +68,9 @@ def rule(network: Judge, estimator: Estimator, pyramid: Pyramid, operator: Opera
     scale = snapped(max(_TAPS / max(length, 1), _WINDOW / 2 / min(pyramid.size)))
     windows, places = pyramid.windows(scale, _WINDOW, _WINDOWS)
     kernels = operator.scaled(scale).kernels(places, SIDE).to(windows.device)
-    cells = network.cells(windows, kernels, second_opinion(estimator, windows, kernels))
+    (cells,) = in_parts(
+        lambda *some: [network.cells(*some, second_opinion(estimator, *some))], windows, kernels
+    )
     opinion, _ = network(cells.transpose(0, 1).flatten(1, 2)[None])
     kinds = dict(zip(KINDS, opinion.kinds[0].softmax(0).tolist(), strict=True))
     return Ruling(

@@ -58,6 +58,8 @@ class Blur:
     """The `blur_size` that it was measured with."""
     region: Window | None = None
     """The box of the frame in which it was measured, and to which alone it applies."""
+    lamps: bool = False
+    """Whether lights far above the clip level are all over the frame."""
 
     @property
     def window(self) -> Window:

@@ -2,23 +2,30 @@
 
 import math
 from collections.abc import Callable
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 
 import torch
 from torch import Tensor
 
 from frenet.blur.spectra import ramp
 from frenet.frame import Window
-from frenet.progress import Progress, stage
+from frenet.progress import Progress
+from frenet.threads import streamed
 
-_SHARED = 32
+_SHARED = 16
 """Sensor pixels that neighbouring blocks have in common."""
+_TILE_STEP = 120
+"""Of the shipped networks, in sensor pixels. A block that is a whole number of their tiles wastes none."""
+_CPU = torch.device("cpu")
 
 
 def _spans(start: int, length: int, longest: int) -> list[tuple[int, int]]:
     count = max(1, math.ceil((length - _SHARED) / (longest - _SHARED)))
-    edges = [start + 2 * ((length - _SHARED) * index // count // 2) for index in range(count + 1)]
-    return [(first, last + _SHARED - first) for first, last in pairwise(edges)]
+    spare = _SHARED // 2
+    tiles = math.ceil((length + (count - 1) * _SHARED - count * spare) / _TILE_STEP)
+    even = [tiles * (index + 1) // count - tiles * index // count for index in range(count - 1)]
+    edges = [start, *(start + end for end in accumulate(n * _TILE_STEP + spare - _SHARED for n in even))]
+    return [(first, last + _SHARED - first) for first, last in pairwise([*edges, start + length - _SHARED])]
 
 
 def blocks_of(window: Window, longest: int) -> list[Window]:
@@ -40,7 +47,7 @@ def part_of(planes: Tensor, block: Window, window: Window, cell: int) -> Tensor:
 
 
 def _ramp(span: tuple[int, ...], start: int, length: int, cell: int, rise: int) -> Tensor:
-    weights = ramp(span[1] // cell, rise // cell, torch.device("cpu"))
+    weights = ramp(span[1] // cell, rise // cell, _CPU)
     if span[0] == start:
         weights[: (len(weights) + 1) // 2] = 1
     if sum(span) == start + length:
@@ -52,16 +59,23 @@ def in_blocks(
     window: Window,
     cell: int,
     longest: int,
-    restore: Callable[[Window, Progress], Tensor],
+    restore: Callable[[Window], Tensor],
     progress: Progress,
+    device: torch.device = _CPU,
 ) -> Tensor:
-    """The planes of an even window, from `restore(block, progress)`, which gives those of one block."""
+    """The planes of an even window, from `restore`, which gives those of one block."""
     blocks, total = blocks_of(window, longest), torch.empty(0)
-    for index, block in enumerate(blocks):
-        planes = restore(block, stage(progress, index / len(blocks), (index + 1) / len(blocks))).cpu()
-        if len(blocks) == 1:
-            return planes
-        if index == 0:
-            total = torch.zeros(len(planes), window[2] // cell, window[3] // cell)
-        part_of(total, block, window, cell).addcmul_(planes, fade(block, window, cell))
+    progress(0)
+    if len(blocks) == 1:
+        return restore(window).cpu()
+
+    def faded(block: Window) -> Tensor:
+        return (restore(block) * fade(block, window, cell).to(device)).cpu()
+
+    with streamed(faded, blocks, device) as results:
+        for index, (block, planes) in enumerate(zip(blocks, results, strict=True)):
+            if index == 0:
+                total = torch.zeros(len(planes), window[2] // cell, window[3] // cell)
+            part_of(total, block, window, cell).add_(planes)
+            progress((index + 1) / len(blocks))
     return total

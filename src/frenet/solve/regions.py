@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -15,12 +14,18 @@ from frenet.frame import Window
 from frenet.threads import side_by_side
 from frenet.tiling import blend_weights, tile_starts
 
-_SIDES = (96, 128, 160, 192, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536)
+_SIDES = sorted(16 * 2**twos * odd for twos in range(9) for odd in (1, 3, 5, 7, 9, 15, 25, 27, 45))
 """Sides at which the FFT is fast."""
-_WORK = 40e6
+_WORK = 8e6
 """Pixels that a frame may have filtered, overlaps included, before its regions must grow."""
-_LEAST_WORK = 3.4
-"""The same for a large frame, as a multiple of its size. Larger regions lose a roll, and save no time."""
+_LEAST_WORK = 2.2
+"""The same for a large frame, as a multiple of its size."""
+_DRIFT = 0.4
+"""How far the kernel may change from one region to the next, in pixels."""
+_LOCAL, _PARTS = 320, 6
+"""Noise is measured in each region, so they are no larger than these pixels, or this part of the frame."""
+_BLEND = 0.2
+"""The share of a region that it has in common with its neighbour."""
 _CPU_BATCH, _GPU_BATCH = 2**17, 2**24
 _CORNERS = torch.tensor([[0.7, 0.7], [0.7, -0.7], [-0.7, 0.7], [-0.7, -0.7], [0.0, 0.0]])
 
@@ -35,32 +40,31 @@ class Placed(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """A region is a core of `step`, shares `blend` with each neighbour, and has a `margin` to throw away."""
+    """Regions lie about a `step` apart, and have a `margin` to throw away."""
 
-    side: int
+    step: float
     margin: int
-    blend: int
-
-    @property
-    def step(self) -> int:
-        return self.side - 2 * self.margin - self.blend
 
     @classmethod
     def plan(cls, blur: Operator, size: tuple[int, int]) -> "Layout":
         """Regions small enough that the kernel hardly changes across one, as far as the work allows."""
-        offsets = blur.to("cpu").offsets(_CORNERS)
-        weights = blur.weights.cpu()
-        spread = float((offsets.square().sum(-1) @ weights).max().sqrt())
-        change = float(((offsets - offsets[-1]).square().sum(-1) @ weights).max().sqrt())
-        margin = max(2 * round(10 + 2 * spread), 2 * (blur.to("cpu").reach(_CORNERS) // 2 + 2))
-        wanted = min(0.4 * math.hypot(*size) / 2 / (change + 1e-3), 320)
-        overlap = max(_WORK / math.prod(size), _LEAST_WORK)
-        for side in (*_SIDES, 256 * math.ceil(margin / 32)):
-            layout = cls(side, margin, 2 * ((side - 2 * margin) // 8))
-            whole = layout.step + layout.blend >= max(size) and wanted >= layout.step
-            if layout.step >= 32 and (whole or layout.step >= max(wanted, side / math.sqrt(overlap))):
-                break
-        return layout
+        blur, area = blur.to("cpu"), math.prod(size)
+        offsets = blur.offsets(_CORNERS)
+        spread = float((offsets.square().sum(-1) @ blur.weights).max().sqrt())
+        change = float(((offsets - offsets[-1]).square().sum(-1) @ blur.weights).max().sqrt())
+        margin = max(2 * round(10 + 2 * spread), 2 * (blur.reach(_CORNERS) // 2 + 2))
+        wanted = min(_DRIFT * math.hypot(*size) / 2 / (change + 1e-3), max(_LOCAL, area**0.5 / _PARTS))
+        least = 2 * margin / (math.sqrt(max(_WORK / area, _LEAST_WORK)) - 1 - _BLEND / 2)
+        return cls(max(wanted, least, 32), margin)
+
+    def along(self, length: int) -> tuple[list[int], int]:
+        """Where the kept parts of regions begin along an even length, and the regions' side."""
+        count = max(round(length / self.step), 1)
+        blend = 2 * round(_BLEND * length / count / 2) * (count > 1)
+        side = next(
+            side for side in _SIDES if (side - 2 * self.margin) * count >= length + (count - 1) * blend
+        )
+        return [2 * at for at in tile_starts(length // 2, side // 2 - self.margin, blend // 2)], side
 
 
 def _mirrored(planes: Tensor, axis: int, start: int, stop: int) -> tuple[Tensor, Tensor]:
@@ -87,53 +91,56 @@ def cut(planes: Tensor, window: Window, cell: int) -> tuple[Tensor, Tensor]:
 class Regions:
     """Those that cover an even window of a blur's frame."""
 
-    def __init__(self, window: Window, blur: Placed) -> None:
-        self.layout, self._size = (layout := Layout.plan(blur.operator, blur.size)), window[2:]
-        self._kept = kept = layout.step + layout.blend
-        # The regions close up to fit the window, so that each has the kernel of a place where it is used.
-        self._axes = [
-            [2 * at for at in tile_starts(n // 2, kept // 2, layout.blend // 2)] for n in window[2:]
-        ]
-        self._starts = list(product(*self._axes))
-        self.window: Window = (
-            window[0] - layout.margin,
-            window[1] - layout.margin,
-            self._axes[0][-1] + layout.side,
-            self._axes[1][-1] + layout.side,
-        )
+    def __init__(self, window: Window, blur: Placed, layout: Layout) -> None:
+        (rows, height), (columns, width) = map(layout.along, window[2:])
+        self.margin, self.shape, self._size = (margin := layout.margin), (height, width), window[2:]
+        self._axes, self._kept = (rows, columns), (height - 2 * margin, width - 2 * margin)
+        self._starts = list(product(rows, columns))
+        self.window: Window = window[0] - margin, window[1] - margin, rows[-1] + height, columns[-1] + width
         """What they read, margins included."""
-        middle = (torch.tensor(window[2:]).clamp(max=kept) - 1) / 2
+        middle = (torch.tensor(window[2:]).minimum(torch.tensor(self._kept)) - 1) / 2
         centres = torch.tensor(self._starts) + torch.tensor(window[:2]) + torch.tensor(blur.corner) + middle
         places = places_in(blur.size, centres).to(blur.operator.device)
         self.reach = blur.operator.reach(places)
-        self._kernels = blur.operator.kernels(places, min(2 * self.reach + 1, layout.side - 1))
+        self._kernels = blur.operator.kernels(places, min(2 * self.reach + 1, min(self.shape) - 1))
 
     def map(self, function: Callable[..., Sequence[Tensor]], *sources: Tensor) -> list[Tensor]:
         """The blend of `function(kernels, *regions)` over batches of regions of the sources.
 
         The sources cover `self.window`, and each result the window that was asked for.
         """
-        side, margin, kept, device = self.layout.side, self.layout.margin, self._kept, self._kernels.device
-        shares = [dict(zip(axis, blend_weights(axis, kept).to(device), strict=True)) for axis in self._axes]
+        (height, width), margin, device = self.shape, self.margin, self._kernels.device
 
-        def run(some: slice) -> Sequence[Tensor]:
+        def run(some: slice) -> list[Tensor]:
             regions = (
-                torch.stack([whole[..., y : y + side, x : x + side] for y, x in self._starts[some]])
+                _stacked([whole[..., y : y + height, x : x + width] for y, x in self._starts[some]])
                 for whole in sources
             )
-            return function(self._kernels[some], *regions)
+            return [
+                part[..., margin:-margin, margin:-margin] for part in function(self._kernels[some], *regions)
+            ]
 
-        batch = max(1, (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH) // side**2)
+        batch = max(1, (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH) // (height * width))
         batches = [slice(first, first + batch) for first in range(0, len(self._starts), batch)]
-        results = side_by_side([partial(run, some) for some in batches])
-        totals = [
-            part.new_zeros(part.shape[1], *(axis[-1] + kept for axis in self._axes)) for part in results[0]
-        ]
-        for some, parts in zip(batches, results, strict=True):
-            for index, (y, x) in enumerate(self._starts[some]):
-                weight = shares[0][y][:, None] * shares[1][x]
-                for total, part in zip(totals, parts, strict=True):
-                    total[:, y : y + kept, x : x + kept].addcmul_(
-                        part[index, :, margin:-margin, margin:-margin], weight
-                    )
+        results = side_by_side(run, batches, device)
+        totals = [part[0] for part in results[0]] if len(self._starts) == 1 else self._blended(results)
         return [total[:, : self._size[0], : self._size[1]] for total in totals]
+
+    def _blended(self, results: list[list[Tensor]]) -> list[Tensor]:
+        (rows, columns), (height, width) = self._axes, self._kept
+        down, across = (
+            blend_weights(*axis).to(self._kernels.device) for axis in ((rows, height), (columns, width))
+        )
+        totals = [
+            part.new_zeros(part.shape[1], rows[-1] + height, columns[-1] + width) for part in results[0]
+        ]
+        regions = (parts for batch in results for parts in zip(*batch, strict=True))
+        for (y, x), shares, parts in zip(self._starts, product(down, across), regions, strict=True):
+            weight = torch.outer(*shares)
+            for total, part in zip(totals, parts, strict=True):
+                total[:, y : y + height, x : x + width].addcmul_(part, weight)
+        return totals
+
+
+def _stacked(parts: list[Tensor]) -> Tensor:
+    return torch.stack(parts) if len(parts) > 1 else parts[0][None]

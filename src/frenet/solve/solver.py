@@ -1,7 +1,10 @@
 """The passes over a frame: the first from the photo alone, and later ones where they are still of use."""
 
-from collections.abc import Callable
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
@@ -18,19 +21,18 @@ from frenet.solve.regions import Layout, Placed, Regions, cut
 from frenet.solve.safeguard import safeguard
 from frenet.solve.steps import Steps, steps_of
 from frenet.solve.wiener import Filters
+from frenet.threads import streamed
 
-Network = Callable[[Tensor, Progress], Tensor]
+Network = Callable[[Tensor, Tensor | None], Tensor]
+"""From planes, and perhaps a mask of where its output is wanted."""
 
 PASSES = 4
-_BLOCK = {"cpu": 1600, "cuda": 4200}
-_LEAST_BLOCK = 728
-"""Of a later pass on a CPU: six tiles. Small blocks follow the lamps closely, and stay in the cache."""
-_SEAM = 12
-"""A later pass fades in over this. Blocks overlap by more than two such fades, so one has full weight."""
+_BLOCK = {"cpu": 728, "cuda": 4200}
+"""On a CPU, six tiles. Small blocks stay in the cache, and share out well among threads."""
+_SEAM = 8
+"""A later pass fades in over this. Blocks overlap by two such fades, so one has full weight."""
 _FIRST_SHARE = 0.5
 """A guess at the first pass's share of the time, for a photo with clipped lights."""
-_FILTERING = 0.3
-"""The share of a pass's time that comes before the network."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,56 +45,43 @@ class Solver:
 
     def in_one_pass(self, window: Window, network: Network, progress: Progress) -> Tensor:
         """For a network with no feedback planes. It cannot restore lamps, so the photo is kept there."""
-        length = float(self.blur.operator.to("cpu").extents(CENTRE)[0])
+        encoding, length = self.encoding, float(self.blur.operator.to("cpu").extents(CENTRE)[0])
 
-        def restore(block: Window, report: Progress) -> Tensor:
-            estimate, photo, mild = self._first(block, network, report)
-            return safeguard(
-                estimate.minimum(self.encoding.levels(photo)), photo, mild, self.encoding, length
-            )
+        def restore(block: Window) -> Tensor:
+            estimate, photo, mild = self._first(block, network)
+            return safeguard(estimate.minimum(encoding.levels(photo)), photo, mild, encoding, length)
 
-        return in_blocks(window, self.encoding.cell, _BLOCK[self._device.type], restore, progress)
+        return in_blocks(window, encoding.cell, self._longest, restore, progress, self._device)
 
-    def in_passes(self, window: Window, network: Network, progress: Progress) -> Tensor:
-        cell, longest = self.encoding.cell, _BLOCK[self._device.type]
-        agenda = Agenda(window, self.encoding, self.blur.operator.to("cpu").reach(CENTRE))
+    def in_passes(self, window: Window, network: Network, area: int, progress: Progress) -> Tensor:
+        """`area` is that of all that the blur applies to, of which the window may be a small part."""
+        agenda = Agenda(window, self.encoding, self.blur.operator.to("cpu").reach(CENTRE), area)
 
-        def first(block: Window, report: Progress) -> Tensor:
-            estimate, photo, _ = self._first(block, network, report)
+        def first(block: Window) -> Tensor:
+            estimate, photo, _ = self._first(block, network)
             agenda.note(block, photo, estimate)
             return estimate
 
-        done = _FIRST_SHARE if self.encoding.full(self.planes[:, ::4, ::4]).any() else 0.95
-        estimate = in_blocks(window, cell, longest, first, stage(progress, 0, done))
-        if self._device.type == "cpu":
-            longest = min(max(_LEAST_BLOCK, 2 * Layout.plan(*self.blur[:2]).step), longest)
+        done = _FIRST_SHARE if self.encoding.full(self.planes[:, ::8, ::8]).any() else 0.9
+        estimate = in_blocks(
+            window, self.encoding.cell, self._longest, first, stage(progress, 0, done), self._device
+        )
         for left in range(PASSES - 1, 0, -1):
             agenda.advance()
-            blocks = list(filter(None, map(agenda.within, blocks_of(window, longest))))
-            share = 2 * (1 - done) / (left + 1) / max(len(blocks), 1)
-            for block in blocks:
-                report = stage(progress, done, done := done + share)
-                part = part_of(estimate, block, window, cell)
-                weights = fade(block, window, cell, _SEAM) * agenda.weights(block)
-                better = part.lerp(self._later(block, estimate, window, network, report), weights)
-                agenda.note(block, part, better)
-                part.copy_(better)
+            report = stage(progress, done, done := done + 2 * (1 - done) / (left + 1))
+            self._improve(estimate, window, agenda, network, report)
         progress(1)
         return estimate.clamp_(max=self.encoding.levels(estimate))
 
     def deconvolved(self, window: Window) -> list[Tensor]:
         """Both of the photo's deconvolutions, as light."""
-        regions, encoding = Regions(window, self.blur), self.encoding
+        regions, encoding = Regions(window, self.blur, self._layout), self.encoding
         photo, outside = (part.to(self._device) for part in cut(self.planes, regions.window, encoding.cell))
-        shape = (regions.layout.side,) * 2
-        edges = taper(shape, 0.7 * regions.layout.margin, self._device)
+        edges = taper(regions.shape, 0.7 * regions.margin, self._device)
 
-        def filtered(
-            kernels: Tensor, light: Tensor, beyond: Tensor, clipped: Tensor
-        ) -> tuple[Tensor, Tensor]:
-            return Filters(kernels, shape, encoding.cell == 2).of_photo(
-                _levelled(light, edges), beyond, clipped
-            )
+        def filtered(kernels: Tensor, light: Tensor, beyond: Tensor, clipped: Tensor) -> Sequence[Tensor]:
+            filters = Filters(kernels, regions.shape, encoding.cell == 2)
+            return filters.of_photo(_levelled(light, edges), beyond, clipped)
 
         return regions.map(filtered, encoding.light(photo), outside, encoding.clipped(photo))
 
@@ -100,42 +89,80 @@ class Solver:
     def _device(self) -> torch.device:
         return self.blur.operator.device
 
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout.plan(self.blur.operator, self.blur.size)
+
+    @property
+    def _longest(self) -> int:
+        """A long blur needs larger blocks, or their margins would be most of the work."""
+        return _BLOCK[self._device.type] * (1 + (self._layout.margin > 100))
+
     def _photo(self, window: Window) -> Tensor:
         return cut(self.planes, window, self.encoding.cell)[0].to(self._device)
 
-    def _first(self, block: Window, network: Network, progress: Progress) -> tuple[Tensor, Tensor, Tensor]:
+    def _first(self, block: Window, network: Network) -> tuple[Tensor, Tensor, Tensor]:
         """The first estimate, and the photo and the mild deconvolution that it came from."""
         (mild, second), photo = self.deconvolved(block), self._photo(block)
-        progress(_FILTERING)
-        output = network(first_input(photo, mild, second, self.encoding), stage(progress, _FILTERING, 1))
+        output = network(first_input(photo, mild, second, self.encoding), None)
         return estimate_of(output, photo, self.encoding), photo, mild
 
+    def _improve(
+        self, estimate: Tensor, window: Window, agenda: Agenda, network: Network, progress: Progress
+    ) -> None:
+        """One later pass, in place."""
+        cell, waiting = self.encoding.cell, deque[tuple[Window, Tensor, Tensor]]()
+        wanted = [
+            (whole[0], part) for whole in blocks_of(window, self._longest) if (part := agenda.within(whole))
+        ]
+
+        def improved(block: Window) -> tuple[Window, Tensor, Tensor]:
+            weights, before = agenda.weights(block), part_of(estimate, block, window, cell)
+            after = self._later(block, estimate, window, partial(_where, network, weights, cell))
+            agenda.note(block, before, before.lerp(after, weights))
+            return block, after, weights * fade(block, window, cell, _SEAM)
+
+        def keep(above: float) -> None:
+            """A block's result waits until no other block will read the estimate there."""
+            while waiting and waiting[0][0][0] + waiting[0][0][2] + self._layout.margin <= above:
+                block, after, weights = waiting.popleft()
+                part_of(estimate, block, window, cell).lerp_(after, weights)
+
+        with streamed(improved, [part for _, part in wanted], self._device) as results:
+            for index, ((top, _), result) in enumerate(zip(wanted, results, strict=True)):
+                keep(top)
+                waiting.append(result)
+                progress((index + 1) / len(wanted))
+        keep(math.inf)
+
     def _later(
-        self, block: Window, estimate: Tensor, window: Window, network: Network, progress: Progress
+        self, block: Window, estimate: Tensor, window: Window, network: Callable[[Tensor], Tensor]
     ) -> Tensor:
         """The next estimate of a block, from the last one of the whole window."""
-        regions, encoding, device = Regions(block, self.blur), self.encoding, self._device
+        regions, encoding, device = Regions(block, self.blur, self._layout), self.encoding, self._device
         top, left, height, width = around = regions.window
-        shape, rise = (regions.layout.side,) * 2, 4 + 2 * regions.reach
-        inside = top - window[0], left - window[1], height, width
-        photo, light = (
-            self._photo(around),
-            light_of(cut(estimate, inside, encoding.cell)[0].to(device), encoding),
-        )
+        rise, inside = 4 + 2 * regions.reach, (top - window[0], left - window[1], height, width)
+        photo, last = self._photo(around), cut(estimate, inside, encoding.cell)[0].to(device)
         # Near the edge of the window, and of a region, light came in from where nothing is estimated.
         down, across = (
             _trust(inside[axis], inside[2 + axis], window[2 + axis], rise, device) for axis in (0, 1)
         )
-        edges = taper(shape, min(rise, regions.layout.margin), device).square()
+        edges, light = (
+            taper(regions.shape, min(rise, regions.margin), device).square(),
+            light_of(last, encoding),
+        )
 
         def stepped(kernels: Tensor, seen: Tensor, guess: Tensor, trust: Tensor) -> Steps:
-            return steps_of(seen, guess, trust * edges, Filters(kernels, shape, encoding.cell == 2), encoding)
+            filters = Filters(kernels, regions.shape, encoding.cell == 2)
+            return steps_of(seen, guess, trust * edges, filters, encoding)
 
         steps = Steps(*regions.map(stepped, encoding.light(photo), light, down[None, :, None] * across))
-        progress(_FILTERING)
         photo, light = part_of(photo, block, around, encoding.cell), part_of(light, block, around, 1)
-        output = network(later_input(photo, light, steps, encoding), stage(progress, _FILTERING, 1))
-        return estimate_of(output, photo, encoding).cpu()
+        return estimate_of(network(later_input(photo, light, steps, encoding)), photo, encoding).cpu()
+
+
+def _where(network: Network, weights: Tensor, cell: int, planes: Tensor) -> Tensor:
+    return network(planes, weights[:: 2 // cell, :: 2 // cell] > 0)
 
 
 def _trust(start: int, length: int, whole: int, rise: int, device: torch.device) -> Tensor:
@@ -147,4 +174,4 @@ def _levelled(regions: Tensor, window: Tensor) -> Tensor:
     """Regions faded to their own mean colour at the edges, so that they wrap around smoothly."""
     cells = regions[..., ::2, ::2], regions[..., ::2, 1::2], regions[..., 1::2, ::2], regions[..., 1::2, 1::2]
     means = torch.stack([cell[..., ::3, ::3].mean((2, 3)) for cell in cells], dim=-1).unflatten(-1, (2, 2))
-    return means.repeat(1, 1, len(window) // 2, len(window) // 2).lerp_(regions, window)
+    return means.repeat(1, 1, window.shape[0] // 2, window.shape[1] // 2).lerp_(regions, window)

@@ -15,6 +15,11 @@ class Residual(nn.Module):
         return x.add(self.second(self.first(x).relu_()), alpha=0.5)
 
 
+def as_input(maps: Tensor, layers: nn.Module) -> Tensor:
+    """In the layout that is fastest, and the layers' own precision."""
+    return maps.to(next(layers.parameters()).dtype, memory_format=torch.channels_last)
+
+
 class UNet(nn.Module):
     """Three scales, with a block for each dilation at the coarsest. It gives maps, and that scale's means."""
 
@@ -29,7 +34,7 @@ class UNet(nn.Module):
         self.ending = nn.Sequential(Residual(width), nn.Conv2d(width, outputs, 1))
 
     def forward(self, maps: Tensor) -> tuple[Tensor, Tensor]:
-        fine = self.fine(maps.contiguous(memory_format=torch.channels_last))
+        fine = self.fine(as_input(maps, self))
         middle = self.middle(fine)
         coarse = self.coarse(middle)
         middle = (middle + functional.pixel_shuffle(self.to_middle(coarse), 2)).relu_()

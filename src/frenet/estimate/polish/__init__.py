@@ -2,6 +2,9 @@
 
 import math
 from functools import partial
+from operator import call
+
+import torch
 
 from frenet.blur.shake import Shake
 from frenet.estimate.polish.likelihood import Outlook
@@ -55,7 +58,9 @@ def polished(light: Luminance, shake: Shake, length: float) -> Shake:
         return cost, start
 
     light.prepare(level + 1)
-    rivals = side_by_side([partial(from_coarser), partial(descended, shake, level, _BOLD, 1.2)])
+    rivals = side_by_side(
+        call, [from_coarser, partial(descended, shake, level, _BOLD, 1.2)], torch.device("cpu")
+    )
     fit = fit_at(light, level, min(rivals, key=lambda rival: rival[0])[1], length, _POLISHED)
     for pace, thinning in ((1, 0.7), (1, 1.5), (0.5, 2)):
         fit.descend(pace, thinning)

@@ -23,7 +23,7 @@ from frenet.training.tasks.shots import Kind, Rig, shipped_estimator, styled, tu
 MOST_PASSES = 4
 _ESTIMATED, _ESTIMABLE = 0.55, 44
 """The share of shakes whose kernel is the shipped estimator's, and the greatest length of those."""
-_TONED, _DEVELOPED = 0.08, 0.14
+_TONED, _DEVELOPED = 0.08, 0.18
 """The shares of pictures that are blurred after their tone curve, and that are a camera's linear colours."""
 _AT_EDGE, _BAND = 0.16, 8
 """The share of crops that end at the frame's edges, and how many times the band beyond those fits a side."""
@@ -98,7 +98,7 @@ def draw(
 def shoot(raw: bool, group: tuple[Tensor, ...], rng: np.random.Generator) -> tuple[Tensor, ...]:
     style, (blurred, sharp, kernel, truth) = group[0], turned(rng, *group[1:5])
     kind: Kind = "bayer" if raw else "linear" if rng.random() < _DEVELOPED else "srgb"
-    rig = Rig.draw(rng, kind, style, reduced={"bayer": 0, "linear": 0.6, "srgb": 0.2}[kind])
+    rig = Rig.draw(rng, kind, style, reduced={"bayer": 0, "linear": 0.7, "srgb": 0.2}[kind])
     photo, target = rig.planes(blurred, rng), rig.planes(sharp, None)
     view = rig.view(photo)[..., :256, :256]
     if rig.kind == "srgb":

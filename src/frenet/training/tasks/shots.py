@@ -13,6 +13,7 @@ from frenet import weights
 from frenet.colour import decode_srgb, sample_bayer
 from frenet.encoding import Encoding
 from frenet.estimate.network import GAMMA, Estimator
+from frenet.solve.halving import merged
 from frenet.synthesis.camera import Camera, torch_generator
 from frenet.synthesis.finish import Finish
 from frenet.synthesis.motion import log_uniform
@@ -71,7 +72,10 @@ class Rig:
         """With the chance `reduced`, its photos are scaled down, which also averages their noise away."""
         camera, finish, zoom = Camera.draw(rng, kind != "srgb"), Finish.draw(rng), 1.0
         if rng.random() < reduced:
-            quiet, zoom = log_uniform(rng, 0.1, 1), rng.choice([1, 1.5, 2], p=(0.4, 0.4, 0.2))
+            quiet, zoom = (
+                log_uniform(rng, 0.1, 1),
+                rng.choice([1, 1.5, 2], p=(0.1, 0.1, 0.8) if kind == "linear" else (0.4, 0.4, 0.2)),
+            )
             camera = replace(camera, gain=camera.gain * quiet, read=camera.read * quiet**0.5)
         if style[0] == TONED:
             kind, finish = "srgb", replace(finish, tone=Tone(gamma=1), sharpening=0, smoothing=0)
@@ -94,6 +98,8 @@ class Rig:
             light = functional.interpolate(light.clamp(min=0).sqrt(), large, mode="bicubic").clamp(min=0) ** 2
         if self.kind != "srgb":
             signal = sample_bayer(light) if self.kind == "bayer" else light
+            if self.kind == "linear" and large == 2 * side:  # A mosaic that is solved at half size.
+                signal = merged(sample_bayer(light))
             signal = signal / light.new_tensor(self.gains)[:, None, None]
             noisy = self.camera.add_noise(signal, torch_generator(rng, light.device)) if rng else signal
             return resized(noisy.clamp(max=1), (side * noisy.shape[-1] // large,) * 2).clamp(max=1)
