@@ -12,9 +12,12 @@ def decode_srgb(values: Tensor) -> Tensor:
     return (((values.clamp(min=0) + 0.055) / 1.055) ** 2.4).where(values > 0.04045, values / 12.92)
 
 
-@fused
-def encode_srgb(light: Tensor) -> Tensor:
+def srgb_curve(light: Tensor) -> Tensor:
+    """For use within other formulas."""
     return (1.055 * light.clamp(min=0.003) ** (1 / 2.4) - 0.055).where(light > 0.0031308, light * 12.92)
+
+
+encode_srgb = fused(srgb_curve)
 
 
 def sample_bayer(rgb: Tensor) -> Tensor:

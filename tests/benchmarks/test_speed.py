@@ -25,8 +25,9 @@ def invoke(*arguments):
 
 def test_frames_are_what_their_names_say():
     assert frame_size(24) == (4000, 6000)
-    verdicts = {kind: measure_blur(make(512, 512)).shaken for kind, make in speed_frames.KINDS.items()}
-    assert verdicts == {"shaken RAW": True, "sharp RAW": False, "shaken JPEG": True}
+    for kind, make in speed_frames.KINDS.items():
+        blur = measure_blur(make(768, 768))
+        assert (blur.shaken, blur.lamps) == ("shaken" in kind, "lamps" in kind), kind
 
 
 def test_a_large_frame_repeats_one_block():
@@ -56,15 +57,17 @@ def test_the_command_prints_a_table_and_writes_json(monkeypatch, tmp_path):
     rows = [
         Row("whole", 2.0, 9.0, 1_250_000_000, {"read": 0.25, "write": 1.75}, "sharpened"),
         Row("absent", None),
+        Row("rival", 2.0, other=Row("rival", 3.0, peak_bytes=10**9)),
     ]
     monkeypatch.setitem(speed.PARTS, "command", lambda bench: iter(rows))
     result = invoke("--part", "command", "--json", str(tmp_path / "speed.json"))
-    assert result.stdout.splitlines()[-2:] == [
+    assert result.stdout.splitlines()[-3:] == [
         "| command | whole | 2.0 s | 4.5× | 1.25 GB | sharpened; read 250 ms, write 1.8 s |",
         "| command | absent | not measured |  |  |  |",
+        "| command | rival | 2.0 s |  |  | 1.50× the other version (3.0 s, 1.00 GB) |",
     ]
     report = json.loads((tmp_path / "speed.json").read_text())
-    assert [row["times_plain"] for row in report["rows"]] == [4.5, None]
+    assert [row["times_plain"] for row in report["rows"]] == [4.5, None, None]
     assert json.loads(invoke("--part", "command", "--json", "-").stdout) == report
 
 
@@ -74,6 +77,7 @@ def test_the_command_prints_a_table_and_writes_json(monkeypatch, tmp_path):
         (["--part", "netwrok"], "choose from network"),
         (["--megapixels", "nan"], "megapixels"),
         (["--device", "tpu"], "tpu"),
+        (["--against", "nowhere"], "no frenet package"),
     ],
 )
 def test_bad_options_are_refused_before_any_work(arguments, cause):

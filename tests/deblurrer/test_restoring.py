@@ -142,7 +142,7 @@ def test_blocks_join_without_a_seam(height, width, cell, start):
     planes = torch.rand(2, 420, 420)
     window, steps = (2 * start, 2, 2 * height, 2 * width), []
 
-    def crop(block, _=None):
+    def crop(block):
         top, left, rows, columns = (value // cell for value in block)
         return planes[:, top : top + rows, left : left + columns].clone()
 

@@ -19,7 +19,7 @@ VARIANTS = {
     "paper": {},
     "guided": GUIDED | {"width": 24},
     "rgb": GUIDED | {"channels": 12, "guide_channels": 24},
-    "gated": GUIDED | {"feedback_channels": 20, "gates": 4},
+    "gated": GUIDED | {"feedback_channels": 20, "gates": 4, "later_blocks": 1},
     "grey": {"channels": 1},
     "lines as long as a band": {"tile": 64},
     "lines longer than a band": {"tile": 128, "decoder_blocks": (0, 1)},

@@ -9,6 +9,7 @@ from frenet.estimate.lamps import has_lamps
 from frenet.estimate.network import SIDE, Estimator
 from frenet.estimate.turns import turned_round
 from frenet.synthesis.exposure import expose
+from frenet.views.pyramid import Pyramid
 
 SHAKE = line(15, 25)
 
@@ -29,4 +30,4 @@ def test_white_paper_is_no_lamp(record, brightness, lamps):
     scene = torch.full((3, 200, 200), 0.05)
     scene[:, 40:90] = scene[:, 120:170] = brightness
     frame = record(expose(scene, line(24, 90)))
-    assert has_lamps(torch.from_numpy(frame.planes()), Encoding.of(frame), 24) is lamps
+    assert has_lamps(Pyramid(frame, Encoding.of(frame), torch.device("cpu")), 24) is lamps

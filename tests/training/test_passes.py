@@ -13,16 +13,24 @@ from networks_under_test import GUIDED, random_tiles, tiny_network
 from frenet import weights
 from frenet.errors import FrenetError
 from frenet.synthesis.scenery import Scenery
+from frenet.training.losses import build_criterion
 from frenet.training.networks import build_network, deepened, load_start
 from frenet.training.recipe_files import load_recipe
-from frenet.training.tasks.solving import solver_sample
+from frenet.training.tasks import Sampler
+from frenet.training.tasks.solving import SolverLoss
+
+
+@torch.no_grad()
+def sample_of(recipe, scenery, seed):
+    sampler, rng = Sampler.of_solver(recipe.synthetic, recipe.network), np.random.default_rng(seed)
+    return sampler.prepare(sampler.shoot(tuple(part[None] for part in sampler.draw(scenery, rng)), rng))
 
 
 @pytest.fixture(scope="module")
 def scenery(tmp_path_factory):
     folder = tmp_path_factory.mktemp("photos")
     put(folder / "a.png", scene(0, (256, 256)))
-    return Scenery(folder, None, torch.device("cpu"))
+    return Scenery(folder, None)
 
 
 @pytest.mark.parametrize("name", ["raw-passes", "rgb-passes"])
@@ -30,9 +38,9 @@ def scenery(tmp_path_factory):
 @given(st.integers(0, 2**16))
 def test_samples_are_finite_and_their_kernels_keep_the_light(scenery, name, seed):
     recipe = load_recipe(name, ["network.tile=32", "weights=''"])
-    sample = solver_sample(recipe.synthetic, recipe.network, scenery, np.random.default_rng(seed))
+    sample = sample_of(recipe, scenery, seed)
     assert all(part.isfinite().all() for part in sample)
-    assert sample.inputs.shape == (recipe.network.input_channels, 64, 64)
+    assert sample.inputs.shape == (1, recipe.network.input_channels, 64, 64)
     assert float(sample.kernel.sum()) == pytest.approx(1, abs=1e-3)
 
 
@@ -60,3 +68,26 @@ def test_a_gate_adds_its_group_of_planes():
     torch.testing.assert_close(network(tiles), tiles[:, :4] + 0.5 * tiles[:, 12:16])
     with pytest.raises(FrenetError, match="more gates"):
         tiny_network(**GUIDED, gates=2)
+
+
+@pytest.mark.parametrize("name", ["raw-passes", "rgb-passes"])
+@torch.no_grad()
+def test_a_batch_of_crops_has_the_loss_of_each_alone(scenery, name):
+    recipe = load_recipe(name, ["network.tile=32", "network.zero_ending=false", "weights=''"])
+    loss = SolverLoss(build_network(recipe), 32, build_criterion(recipe.loss, torch.device("cpu")))
+    moves, passes = torch.tensor([[[3, 9]] * 4]), torch.tensor([1, 3, 2])
+    crops = [
+        sample_of(recipe, scenery, seed)._replace(moves=moves, passes=passes[seed, None]) for seed in range(3)
+    ]
+    each = torch.stack([loss(*crop) for crop in crops])
+    assert loss(*map(torch.cat, zip(*crops, strict=True))).item() == pytest.approx(
+        float(each @ passes.float()) / 6, abs=0.02
+    )
+
+
+def test_a_first_pass_skips_the_later_blocks():
+    network = tiny_network(**GUIDED, feedback_channels=20, gates=4, later_blocks=1)
+    tiles = torch.rand(2, 32, 16, 16)
+    before = network(tiles[:, :12]), network(tiles)
+    network.bottleneck[0].ffn.gamma.data += 1
+    assert network(tiles[:, :12]).equal(before[0]) and not network(tiles).allclose(before[1])

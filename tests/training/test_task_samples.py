@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import cv2
 import numpy as np
 import pytest
@@ -29,19 +31,19 @@ def config(tmp_path_factory):
 @settings(max_examples=8)
 @given(seed=st.integers(0, 2**32 - 1))
 def test_a_sample_is_finite_and_depends_only_on_its_seed_and_index(config, task, seed):
-    samples = TaskSamples(TASKS[task].sample, config, CPU)
+    samples = TaskSamples(TASKS[task].sampler, config, CPU)
     three, last = samples.batch(seed, range(3)), samples.batch(seed, range(2, 3))
     assert all(part.isfinite().all() and part[2:].equal(same) for part, same in zip(three, last, strict=True))
-    assert three[1].sum((1, 2)) == pytest.approx([1] * 3, abs=1e-3)
+    assert (three[1].sum((-2, -1)) - 1).abs().max() < 1e-3
 
 
 def test_a_missing_or_damaged_panorama_is_named(config, tmp_path):
     elsewhere = SyntheticData(config.photos, str(tmp_path))
     with pytest.raises(FrenetError, match=r"no \.hdr"):
-        TaskSamples(TASKS["estimate"].sample, elsewhere, CPU)
+        TaskSamples(TASKS["estimate"].sampler, elsewhere, CPU)
     (tmp_path / "cut.hdr").write_bytes(b"#?RADIANCE\n")
     with pytest.raises(FrenetError, match=r"cut\.hdr"):
-        TaskSamples(TASKS["estimate"].sample, elsewhere, CPU)
+        TaskSamples(TASKS["estimate"].sampler, elsewhere, CPU)
 
 
 def test_a_task_takes_no_network_of_the_recipes():
@@ -54,3 +56,14 @@ def test_every_tone_curve_rises_from_black_and_stays_within_white(seed):
     values = Tone.draw(np.random.default_rng(seed))(torch.linspace(0, 20, 4000))
     assert values[0] == pytest.approx(0, abs=1e-6) and 0.9 < values[-1] <= 1 + 1e-6
     assert values.diff().min() > -1e-5
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_workers_give_batches_like_those_drawn_in_turn(config, task):
+    alone = TaskSamples(TASKS[task].sampler, config, CPU).batch(0, range(1))
+    with closing(TaskSamples(TASKS[task].sampler, config, CPU, workers=1)) as samples:
+        first, second = (samples.batch(0, range(start, start + 7)) for start in (0, 7))
+    assert [(len(part), part.shape[1:], part.dtype) for part in first] == [
+        (7, part.shape[1:], part.dtype) for part in alone
+    ]
+    assert all(part.isfinite().all() for part in first) and not first[0].equal(second[0])

@@ -44,23 +44,28 @@ class Survey:
 def survey(
     photos: Sequence[Found], settings: Settings, progress: Callable[[Path, float], None]
 ) -> Iterator[Survey]:
-    with reading_ahead(_read, photos) as frames:
+    """In order. On a CPU each thread takes a photo of its own, and calls `progress` from there."""
+    with reading_ahead(_read, photos[:1]) as first:
         from frenet.deblurrer import Deblurrer  # PyTorch loads while the first photo is read.
+        from frenet.threads import streamed
 
         deblur = Deblurrer.of(settings)
-        for photo, frame in zip(photos, frames, strict=True):
-            path = photo.path
+
+        def surveyed(photo: Found) -> Survey:
+            path, frame = photo.path, next(first) if photo is photos[0] else _read(photo)
             if isinstance(frame, str):
-                yield Survey(path, frame)
-                continue
+                return Survey(path, frame)
             try:
                 blur = deblur.measure(frame, blur_size=settings.blur_size, progress=partial(progress, path))
                 progress(path, 1)
-                yield Survey(
+                return Survey(
                     path, None, frame.size, formats.describe(frame), formats.read_provenance(path), blur
                 )
             except Exception as error:  # whatever one file raises, the survey goes on
-                yield Survey(path, cause(error, path))
+                return Survey(path, cause(error, path))
+
+        with streamed(surveyed, photos, deblur.guide_device) as results:
+            yield from results
 
 
 def _read(photo: Found) -> Frame | str:

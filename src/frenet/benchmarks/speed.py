@@ -3,6 +3,7 @@
 import platform
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -23,6 +24,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "api": speed_interfaces.api,
     "page": speed_interfaces.page,
 }
+_COMPARED = ("command", "batch", "page")
 
 
 def measure(parts: Sequence[str], options: Options) -> Iterator[tuple[str, Row]]:
@@ -36,8 +38,11 @@ def _measure(parts: Sequence[str], options: Options) -> Iterator[tuple[str, Row]
     with tempfile.TemporaryDirectory(prefix="frenet-speed-") as folder:
         bench = Bench(options, Path(folder))
         for part in dict.fromkeys(parts):
-            for row in PARTS[part](bench):
-                yield part, row
+            rows = PARTS[part](bench)
+            if options.against and part in _COMPARED:
+                others = PARTS[part](Bench(options, Path(folder), PYTHONPATH=str(options.against.resolve())))
+                rows = (replace(row, other=other) for row, other in zip(rows, others, strict=True))
+            yield from ((part, row) for row in rows)
 
 
 def describe_machine() -> dict[str, str]:

@@ -25,12 +25,16 @@ class Options:
     device: str | None = None
     reference: NetworkConfig = field(default_factory=NetworkConfig)
     """The network that plain runs: the paper's `frenet` preset."""
+    against: Path | None = None
+    """The `src` folder of another version, whose whole processes are timed by turns with this one's."""
 
     def __post_init__(self) -> None:
         most = formats.MAX_PIXELS / 1e6
         if not all(0.05 <= size <= most for size in self.megapixels):
             raise FrenetError(f"--megapixels must be from 0.05 to {most:g}")
         choose_device(self.device)
+        if self.against and not (self.against / "frenet").is_dir():
+            raise FrenetError(f"{self.against}: holds no frenet package; name the src folder of a checkout")
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Row:
     peak_bytes: int | None = None
     stages: dict[str, float] = field(default_factory=dict)
     note: str = ""
+    other: "Row | None" = None
+    """The same case in the version that it is timed `against`."""
 
     @property
     def times_plain(self) -> float | None:
@@ -50,7 +56,9 @@ class Row:
 
 
 class Bench:
-    def __init__(self, options: Options, folder: Path) -> None:
+    def __init__(self, options: Options, folder: Path, **environment: str) -> None:
+        self.environment = environment
+        """Of the processes that are timed."""
         self.options, self.folder, self.device = options, folder, choose_device(options.device)
 
     def time(self, work: Callable[[], object]) -> float:

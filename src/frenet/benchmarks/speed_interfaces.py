@@ -25,14 +25,15 @@ def api(bench: Bench) -> Iterator[Row]:
             run = finished("frenet.benchmarks.speed_stages", bench.photo(kind, size), report, bench.device)
             for start, stages in zip(("cold", "warm"), json.loads(report.read_bytes()), strict=True):
                 case = f"{kind}, {size:g} MP, {start}"
-                yield Row(case, sum(stages.values()), bench.plain_for(size), run.peak_bytes, stages)
+                yield Row(case, sum(stages.values()), None, run.peak_bytes, stages)
 
 
 def page(bench: Bench) -> Iterator[Row]:
     warm_up(bench)
     for size in bench.options.megapixels:
         photo = bench.photo("shaken RAW", size)
-        with started("frenet", "serve", "--no-browser", "--port", 0, "--device", bench.device) as server:
+        options = "--no-browser", "--port", 0, "--device", bench.device
+        with started("frenet", "serve", *options, **bench.environment) as server:
             assert server.process.stdout is not None
             if not (address := re.search(r"127\.0\.0\.1:(\d+)", server.process.stdout.readline())):
                 server.process.wait()
@@ -40,8 +41,9 @@ def page(bench: Bench) -> Iterator[Row]:
             visits = [_visit(int(address[1]), photo, frame_size(size)) for _ in range(2)]
         for start, stages in zip(("cold", "warm"), visits, strict=True):
             to_crop = stages["upload"] + stages["read and measure"] + stages["crop"]
-            case, note = f"shaken RAW, {size:g} MP, {start}", f"a crop shows {to_crop:.1f} s after the drop"
-            yield Row(case, sum(stages.values()), None, server.peak_bytes, stages, note)
+            yield Row(
+                f"first crop, shaken RAW, {size:g} MP, {start}", to_crop, None, server.peak_bytes, stages
+            )
 
 
 def _visit(port: int, photo: Path, size: tuple[int, int]) -> dict[str, float]:

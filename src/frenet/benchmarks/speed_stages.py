@@ -10,8 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 import frenet
 
@@ -27,11 +25,6 @@ def time_stages(photo: Path, report: Path, device: str) -> None:
 
     with stage("import"):
         from frenet.deblurrer import Deblurrer, model_for
-        from frenet.engine import Engine
-
-    def timed(*arguments: Any, call: Any = Engine.__call__, **options: Any) -> Any:
-        with stage("network"):
-            return call(*arguments, **options)
 
     deblur, runs = None, []
     for _ in range(2):
@@ -42,9 +35,8 @@ def time_stages(photo: Path, report: Path, device: str) -> None:
                 deblur = Deblurrer.load(model_for(frame), device=device)
         with stage("measure"):
             blur = deblur.measure(frame)
-        with stage("deconvolve"), patch.object(Engine, "__call__", timed):
+        with stage("restore"):
             frame = deblur.restore(frame, blur)
-        stages["deconvolve"] -= stages["network"]
         with stage("write"):
             frenet.write(frame, report.with_suffix(photo.suffix), overwrite=True)
         del frame

@@ -29,6 +29,12 @@ def speed(
     ] = None,
     files: Annotated[int, typer.Option(min=1, help="Photos in the batch, of the smallest size.")] = 50,
     repeats: Annotated[int, typer.Option(min=1, help="Timings to take the least of, for short work.")] = 3,
+    against: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="SRC", help="Another version's src folder, to time command, batch and page beside."
+        ),
+    ] = None,
     device: options.Device = None,
     json_file: Annotated[
         Path | None,
@@ -40,7 +46,8 @@ def speed(
     from frenet.benchmarks.speed_bench import Options
 
     check_report_path(json_file)
-    results = measure(part or [], Options(tuple(megapixels or Options.megapixels), files, repeats, device))
+    sizes = tuple(megapixels or Options.megapixels)
+    results = measure(part or [], Options(sizes, files, repeats, device, against=against))
     machine, rows, aside = describe_machine(), [], json_file == STDOUT
     for line in (
         ", ".join(f"{name} {value}" for name, value in machine.items()),
@@ -58,6 +65,9 @@ def speed(
 
 def _cells(row: "Row") -> list[str]:
     stages = ", ".join(f"{name} {_duration(seconds)}" for name, seconds in row.stages.items())
+    if (other := row.other) and other.seconds and row.seconds:
+        found = _duration(other.seconds), f"{(other.peak_bytes or 0) / 1e9:.2f} GB", other.note
+        stages = f"{other.seconds / row.seconds:.2f}× the other version ({', '.join(filter(None, found))})"
     return [
         row.case,
         "not measured" if row.seconds is None else _duration(row.seconds),

@@ -45,7 +45,7 @@ class Deblurrer:
         tile: int | None = None,
     ) -> None:
         self._settings = Settings(overlap=overlap, device=device, precision=precision)
-        self._device = guide_device(choose_device(device))
+        self.guide_device = guide_device(choose_device(device))
         self._shipped: dict[str, Model] = {}
         self._own = None if network is None else Model(network, tile, overlap, device, precision)
         self._identity: tuple[str, str | None] = type(network).__name__, None
@@ -152,7 +152,7 @@ class Deblurrer:
             if region is not None:
                 raise FrenetError("a blind model measures no blur, so it takes no regions")
             return None
-        where = {"device": str(self._device), "precision": self._settings.precision}
+        where = {"device": str(self.guide_device), "precision": self._settings.precision}
         return measure_blur(
             frame, region=region, blur_size=blur_size, force=force, progress=progress, **where
         )

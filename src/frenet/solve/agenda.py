@@ -58,9 +58,9 @@ class Agenda:
     def within(self, block: Window) -> Window | None:
         """The part of a block that this pass has to compute, if any."""
         cells = self._cells(block)
-        if not self._wanted[cells].any():
-            return None
         touched, spans = _dilated(self._wanted, 1)[cells].nonzero(), []
+        if not len(touched):
+            return None
         for axis in (0, 1):
             start, stop = block[axis], block[axis] + block[axis + 2]
             origin = self._window[axis] + _CELL * cells[axis].start

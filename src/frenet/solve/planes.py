@@ -9,9 +9,10 @@ import math
 import torch
 from torch import Tensor
 
-from frenet.colour import decode_srgb, encode_srgb
+from frenet.colour import decode_srgb, encode_srgb, srgb_curve
 from frenet.encoding import Encoding
 from frenet.errors import FrenetError
+from frenet.fusion import fused
 from frenet.solve.steps import Steps
 
 NETWORK_PLANES = {"raw": (4, 8), "rgb": (12, 16)}
@@ -98,9 +99,21 @@ def _guide(photo: Tensor, mild: Tensor, second: Tensor, encoding: Encoding) -> l
 
 
 def _encoded(light: Tensor, ceiling: Tensor, linear: bool) -> Tensor:
-    shown = light.minimum(ceiling)
-    excess = (light / ceiling).clamp(min=1).log()
-    return (shown if linear else encode_srgb(shown.clamp(min=_DARKEST))).add(excess, alpha=_HEADROOM)
+    return (_with_headroom if linear else _shown_with_headroom)(light, ceiling)
+
+
+def _headroom(light: Tensor, ceiling: Tensor) -> Tensor:
+    return (light / ceiling).clamp(min=1).log() * _HEADROOM
+
+
+@fused
+def _with_headroom(light: Tensor, ceiling: Tensor) -> Tensor:
+    return light.clamp(max=ceiling) + _headroom(light, ceiling)
+
+
+@fused
+def _shown_with_headroom(light: Tensor, ceiling: Tensor) -> Tensor:
+    return srgb_curve(light.clamp(max=ceiling).clamp(min=_DARKEST)) + _headroom(light, ceiling)
 
 
 def _cells(planes: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from frenet.synthesis.patterns import Shape, smooth_field
 from frenet.synthesis.scene import Pair, add_subject, through_lens
 from frenet.synthesis.scenery import Scenery
 
-_DEFOCUSED, _DEEP, _EXACT = 0.09, 0.05, 0.15
+_DEFOCUSED, _DEEP, _EXACT, _DARK = 0.09, 0.05, 0.15, 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,9 @@ def draw_scene(
     if rng.random() >= lamps:
         if rng.random() < 0.07:
             return scenery.pattern(rng, camera.light(scenery.photos.crop(rng, shape)))
-        return camera.light(scenery.photos.crop(rng, shape))
+        return camera.light(scenery.photos.crop(rng, shape)) * (
+            log_uniform(rng, 1e-3, 0.1) if rng.random() < _DARK else 1
+        )
     if scenery.panoramas and rng.random() < 0.35:
         return scenery.lit_panorama(rng, shape)
     light = camera.light(scenery.photos.crop(rng, shape))

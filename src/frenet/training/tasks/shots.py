@@ -102,7 +102,7 @@ class Rig:
                 signal = merged(sample_bayer(light))
             signal = signal / light.new_tensor(self.gains)[:, None, None]
             noisy = self.camera.add_noise(signal, torch_generator(rng, light.device)) if rng else signal
-            return resized(noisy.clamp(max=1), (side * noisy.shape[-1] // large,) * 2).clamp(max=1)
+            return resized(noisy.clamp(max=1), (side // (1 + (self.kind == "bayer")),) * 2).clamp(max=1)
         picture = saved_picture(light, self.camera, self.finish, rng) if rng else self.finish.render(light)
         picture = resized(picture, (side, side)).clamp(0, 1)
         return Finish.draw(rng).compress(picture) if rng and large != side and rng.random() < 0.4 else picture
