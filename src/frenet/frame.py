@@ -1,10 +1,13 @@
 """Pictures in memory, and their conversion to and from planes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from frenet.parallel import in_parallel
 
 Planes = NDArray[np.float32]
 """C×h×w floats with black at 0 and white at 1, never clamped."""
@@ -18,6 +21,7 @@ Window = tuple[int, int, int, int]
 BAYER_ORDERS = ("RGGB", "GRBG", "GBRG", "BGGR")
 
 _STRIP_SAMPLES = 1 << 16  # the temporaries of one strip stay in the processor's cache
+_RUN = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,26 +188,36 @@ def _window(samples: Counts, top: int, left: int, height: int, width: int) -> Co
     return window
 
 
-def _strips(height: int, width: int) -> list[slice]:
+def _in_strips(work: Callable[[slice], None], height: int, width: int) -> None:
+    """A large frame's strips are shared among threads, in runs."""
     step = max(1, _STRIP_SAMPLES // max(1, width))
-    return [slice(top, top + step) for top in range(0, height, step)]
+
+    def run(first: int) -> None:
+        for top in range(first, min(first + _RUN * step, height), step):
+            work(slice(top, top + step))
+
+    in_parallel(run, range(0, height, _RUN * step))
 
 
 def normalise(counts: list[Counts], levels: list[tuple[float, float]]) -> Planes:
     """Planes from counts of one shape and their black and white levels."""
     planes = np.empty((len(counts), *counts[0].shape), np.float32)
-    for rows in _strips(*counts[0].shape):
+
+    def fill(rows: slice) -> None:
         for plane, samples, (black, white) in zip(planes[:, rows], counts, levels, strict=True):
             plane[...] = samples[rows]
             if black:
                 plane -= np.float32(black)
             plane /= np.float32(white - black)
+
+    _in_strips(fill, *counts[0].shape)
     return planes
 
 
 def _quantise(plane: Planes, black: float, white: float, old: Counts, new: Counts) -> None:
     """Fill `new` with the counts of `plane`, keeping `old` wherever a value is not finite."""
-    for rows in _strips(*new.shape):
+
+    def fill(rows: slice) -> None:
         values = np.multiply(plane[rows], np.float32(white - black), dtype=np.float32)
         if black:
             values += np.float32(black)
@@ -212,3 +226,5 @@ def _quantise(plane: Planes, black: float, white: float, old: Counts, new: Count
         if new.dtype.kind != "f":
             np.rint(values, out=values).clip(0, np.iinfo(new.dtype).max, out=values)
         new[rows] = values
+
+    _in_strips(fill, *new.shape)

@@ -147,3 +147,13 @@ def test_blocks_join_without_a_seam(height, width, cell, start):
         return planes[:, top : top + rows, left : left + columns].clone()
 
     assert torch.allclose(in_blocks(window, cell, 128, crop, steps.append), crop(window), atol=1e-6)
+
+
+@pytest.mark.parametrize("record", [RECORDS["GBRG"], picture])
+def test_a_huge_frame_in_bands_is_as_one_at_once(models, record, monkeypatch):
+    frame, shares = record(expose(SCENE, SHAKE)), []
+    whole = restore(models, frame)
+    monkeypatch.setattr("frenet.deblurrer.deblurrer._AT_ONCE", 50_000)
+    banded = restore(models, frame, progress=shares.append)
+    assert -99 < error(banded, whole, 1) < error(frame, whole, 1) - 14
+    assert np.diff(shares).min() > -1e-9 and shares[-1] == 1

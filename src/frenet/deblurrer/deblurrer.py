@@ -1,11 +1,13 @@
 """Frames in, sharper frames out: the one pipeline of the command, the page and the Python API."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -25,6 +27,18 @@ from frenet.judge.verdict import Blur
 from frenet.network import config_of
 from frenet.progress import MEASURING_SHARE, Progress, stage
 from frenet.settings import Settings, identify, provenance_for
+
+_AT_ONCE = 52_000_000
+"""Pixels. A larger frame is restored in bands, so that its planes are never all in memory."""
+
+
+def _in_bands(frame: Frame, restore: Callable[[Window, Progress], Frame], progress: Progress) -> Frame:
+    (height, width), result = frame.size, frame.with_samples(np.empty_like(frame.samples))
+    rows = 4 * math.ceil(height / math.ceil(1.5 * height * width / _AT_ONCE) / 4)
+    for top in range(0, height, rows):
+        report = stage(progress, top / height, min((top + rows) / height, 1))
+        result.samples[top : top + rows] = restore((top, 0, rows, width), report).samples
+    return result
 
 
 def model_for(frame: Frame) -> str:
@@ -214,6 +228,8 @@ class Deblurrer:
             self._model(model_for(frame)),
             encoding_of(frame, blur.gamma) if blur else Encoding.of(frame),
         )
+        if window is None and blur and frame.size[0] * frame.size[1] > _AT_ONCE:
+            return _in_bands(frame, partial(self._restored, frame, strength, blur), report)
         if window is None:
             planes = model.restore(
                 torch.from_numpy(frame.planes()), encoding, blur, strength, report, corner=frame.corner

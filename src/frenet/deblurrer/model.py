@@ -1,6 +1,7 @@
 """One network, with the deconvolution and the tiling that let it restore planes of any size."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -10,13 +11,14 @@ from frenet.deblurrer.measuring import guide_device
 from frenet.encoding import Encoding
 from frenet.engine import Engine
 from frenet.errors import FrenetError
+from frenet.frame import Window
 from frenet.judge.verdict import Blur
 from frenet.network import FrENet, config_of
 from frenet.progress import Progress
 from frenet.solve.halving import at_half_size
 from frenet.solve.planes import check_planes
 from frenet.solve.regions import Layout, Placed
-from frenet.solve.solver import Solver
+from frenet.solve.solver import Network, Solver
 
 _GUIDED_OVERLAP = 4
 """A guided network only tidies up, and needs less context than a blind one."""
@@ -86,24 +88,26 @@ class Model:
         if blur is None or not self.guided:
             after = self._blind(before, encoding, progress)
         else:
-            operator = blur.operator.to(guide_device(self.engine.device))
-            placed, area = Placed(operator, blur.size, blur.within(corner)), blur.window[2] * blur.window[3]
-            height, width = (length * cell + length * cell % 2 for length in before.shape[1:])
-            window, solver = (
-                (part[0].start * cell, part[1].start * cell, height, width),
-                Solver(planes, encoding, placed),
+            placed = Placed(
+                blur.operator.to(guide_device(self.engine.device)), blur.size, blur.within(corner)
             )
-            if not self._feedback:
-                after = solver.in_one_pass(window, self._network, progress)
-            elif _suits_half_size(blur, area) and (model := self.for_colours() if cell == 2 else self):
-                after = at_half_size(solver, window, model._network, area, progress)
-            else:
-                after = solver.in_passes(window, self._network, area, progress)
+            height, width = (length * cell + length * cell % 2 for length in before.shape[1:])
+            window = part[0].start * cell, part[1].start * cell, height, width
+            after = self._solved(Solver(planes, encoding, placed), window, blur, progress)
             after = after[:, : before.shape[1], : before.shape[2]]
         return after if strength == 1 else after.lerp_(before, 1 - strength)
 
-    def _network(self, planes: Tensor, wanted: Tensor | None) -> Tensor:
-        return self.engine(planes, guard=_GUARD, wanted=wanted)
+    def _solved(self, solver: Solver, window: Window, blur: Blur, progress: Progress) -> Tensor:
+        area = blur.window[2] * blur.window[3]
+        if not self._feedback:
+            return solver.in_one_pass(window, self._network(), progress)
+        if _suits_half_size(blur, area) and (model := self.for_colours() if self._channels == 4 else self):
+            return at_half_size(solver, window, model._network(), area, progress)
+        return solver.in_passes(window, self._network(), area, progress)
+
+    def _network(self) -> Network:
+        run = partial(self.engine, guard=_GUARD, tuned=self.engine.tuned())
+        return lambda planes, wanted: run(planes, wanted=wanted)
 
     def _blind(self, planes: Tensor, encoding: Encoding, progress: Progress) -> Tensor:
         """The paper's way: every tile, as it is. A picture model sees linear light sRGB-encoded."""

@@ -50,18 +50,20 @@ class Engine:
         progress: Callable[[int, int], None] | None = None,
         guard: float | None = None,
         wanted: Tensor | None = None,
+        tuned: TileFunction | None = None,
     ) -> Tensor:
         """The corrected planes, always finite. `progress` gets the tiles done and their total.
 
         A tile whose output is not finite is left as it came. With `guard`, a correction fades out
         as its RMS goes from `guard` times the tile's own deviation to twice that.
         With a mask of where the output is `wanted`, tiles that lie outside it are left as they came too.
+        Many calls may share one `tuned()`, which saves looking for changes to the network each time.
         """
         tile, (height, width) = self.tile, planes.shape[1:]
         source = pad_to_tile(planes.to(torch.float32), tile)
         tops, lefts = self._starts(height), self._starts(width)
         down, across = (blend_weights(starts, tile) for starts in (tops, lefts))
-        run = on_device_thread(self.device, self._tile_function)
+        run = tuned or self.tuned()
 
         @torch.no_grad()
         def weighted(tiles: Tensor, places: list[tuple[int, int]]) -> Tensor:
@@ -97,6 +99,9 @@ class Engine:
                 progress(done, total)
         assert result is not None
         return result[:, :height, :width].nan_to_num_(0, 1, 0).contiguous()
+
+    def tuned(self) -> TileFunction:
+        return on_device_thread(self.device, self._tile_function)
 
     def _starts(self, length: int) -> list[int]:
         return tile_starts(length, self.tile, self.overlap)

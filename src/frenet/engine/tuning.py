@@ -83,11 +83,13 @@ class _Fused:
             return result
 
     def _kernels(self) -> TileFunction:
-        from frenet.engine.fused.inference import InferenceOperations  # Numba is slow to import
+        from frenet.engine.fused.inference import InferenceOperations, Rounding  # Numba is slow to import
 
         config = self._network.config
         group = max(1, _THREAD_GROUP // config.tile**2)
-        return partial(self._network, ops=InferenceOperations(config.ends[1], group, self._bfloat16))
+        # Normalised tiles are rounded only to a share of their own contrast.
+        rounding = Rounding(self._bfloat16, self._bfloat16 and config.normalise_tiles)
+        return partial(self._network, ops=InferenceOperations(config.ends[1], group, rounding))
 
 
 def for_training(network: nn.Module, device: torch.device | str, *, compiled: bool = False) -> nn.Module:

@@ -11,8 +11,8 @@ from frenet.formats import camera_rgb
 from frenet.formats.colour import encode_srgb, srgb_from_camera
 from frenet.formats.metadata import is_sensor_data, picture_metadata, raw_metadata
 from frenet.formats.names import T
-from frenet.formats.parallel import in_parallel
 from frenet.frame import Counts, Frame, RgbFrame
+from frenet.parallel import in_parallel
 
 _STRIP, _MARGIN = 128, 4
 _KNEE = 0.5

@@ -8,9 +8,9 @@ import numpy as np
 from frenet.formats import flash, libraw
 from frenet.formats.faults import damaged
 from frenet.formats.names import T
-from frenet.formats.parallel import in_parallel
 from frenet.formats.tags import Directory
 from frenet.frame import Counts
+from frenet.parallel import in_parallel
 
 JPEG_XL = 52546
 _LOSSY_JPEG, _FLOAT = 34892, 3

@@ -10,7 +10,6 @@ from frenet.formats.developing import default_crop, preview_jpeg
 from frenet.formats.lens_corrections import MAKERS_OWN
 from frenet.formats.metadata import RawMetadata, checksum, raw_metadata
 from frenet.formats.names import CFA, LINEAR_RAW, T
-from frenet.formats.parallel import in_parallel
 from frenet.formats.tags import (
     BYTE,
     LONG,
@@ -25,6 +24,7 @@ from frenet.formats.tags import (
     text,
 )
 from frenet.frame import Counts, Frame, RawFrame, RgbFrame
+from frenet.parallel import in_parallel
 from frenet.version import __version__
 
 _TILE, _PREVIEW = 512, 1280

@@ -11,10 +11,10 @@ import numpy as np
 from frenet.formats.data import Data
 from frenet.formats.faults import check_size, damaged, several
 from frenet.formats.metadata import PictureMetadata
-from frenet.formats.parallel import in_parallel
 from frenet.formats.picture import Picture, orientation_in, to_frame
 from frenet.formats.profiles import SRGB, is_hdr, profile_for, profile_of
 from frenet.frame import Counts, RgbFrame
+from frenet.parallel import in_parallel
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _XMP = b"XML:com.adobe.xmp\0"

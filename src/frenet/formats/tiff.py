@@ -14,7 +14,6 @@ from frenet.formats.data import Data
 from frenet.formats.faults import check_size, damaged, several, unsupported_colour
 from frenet.formats.metadata import PictureMetadata, checksum
 from frenet.formats.names import STORAGE, T
-from frenet.formats.parallel import in_parallel
 from frenet.formats.picture import Picture, to_frame
 from frenet.formats.tags import (
     BYTE,
@@ -31,6 +30,7 @@ from frenet.formats.tags import (
     tag,
 )
 from frenet.frame import Counts, RgbFrame
+from frenet.parallel import in_parallel
 
 _WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _YCBCR = 0, 1, 2, 3, 6
 _OTHER_COLOURS = {5: "CMYK", 8: "Lab", 9: "Lab", 10: "Lab"}

@@ -10,10 +10,10 @@ from frenet.formats.colour import Balance
 from frenet.formats.faults import unsupported_sensor
 from frenet.formats.metadata import Mosaic, checksum
 from frenet.formats.names import CFA, T
-from frenet.formats.parallel import in_parallel
 from frenet.formats.sensor import measured
 from frenet.formats.tags import BYTE, LONG, RATIONAL, SHORT, Directory, image_tags, serialise, tag, text
 from frenet.frame import Counts, RgbFrame
+from frenet.parallel import in_parallel
 
 _STRIP, _MARGIN = 480, 24  # multiples of the pattern's 6
 _SMALLEST = 512 - 2 * _MARGIN  # LibRaw refuses anything below its tile

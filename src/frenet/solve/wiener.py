@@ -20,7 +20,7 @@ _MILD, _STRONG = (0.6, 0.004), (0.1, 0.0005)
 _PICTURE, _TINT = (0.7, 0.005), (2.5, 0.015)
 TOE = 0.005
 """Added before a square root, whose slope at black would magnify noise."""
-_FILL_ROUNDS = 10
+_FILL_ROUNDS, _FILL_ROOM = 10, 24
 
 
 def _moved(spectra: Tensor, down: bool, across: bool) -> Tensor:
@@ -67,6 +67,19 @@ def _fill(regions: Tensor, outside: Tensor, clipped: Tensor, stiffness: Tensor) 
     return regions
 
 
+def _part_to_fill(missed: Tensor, room: int) -> tuple[list[slice], list[slice]]:
+    """A quarter, a half or all of each axis, with `room` around what was missed; and its frequencies."""
+    part, strides = [], []
+    for axis, length in enumerate(missed.shape):
+        first, last = missed.any(1 - axis).nonzero()[[0, -1], 0].tolist()
+        first, last = max(first - room, 0) // 2 * 2, min(last + room, length)
+        step = next(step for step in (4, 2, 1) if length % (2 * step) == 0 and last - first <= length // step)
+        first = min(first, length - length // step)
+        part.append(slice(first, first + length // step))
+        strides.append(slice(None, None, step))
+    return part, strides
+
+
 @fused
 def _covariances(blur: Tensor, scene: Tensor) -> tuple[Tensor, Tensor]:
     """For a blurred spectrum: its covariance with the sharp one, and its variance."""
@@ -104,7 +117,7 @@ class Filters:
     """For B×C×H×W regions of one shape, taken to be periodic. H and W are even."""
 
     def __init__(self, kernels: Tensor, shape: tuple[int, int], bayer: bool) -> None:
-        self.bayer, self.blur = bayer, transfer(kernels, shape)
+        self.bayer, self.blur, self._side = bayer, transfer(kernels, shape), kernels.shape[-1] + _FILL_ROOM
         self._roughness = gradient_power(shape, kernels.device)
         cross, own = _covariances(self.blur, (self._roughness + 1e-5).reciprocal())
         if bayer:
@@ -127,7 +140,9 @@ class Filters:
         if (some := (outside | clipped).flatten(1).any(1)).any():
             slack, filled = noise[some] + 0.003, main.clone()
             stiffness = 1.25 * slack / (self._expected[some] + slack)
-            filled[some] = _fill(main[some], outside[some], clipped[some], stiffness)
+            part, strides = _part_to_fill((outside | clipped).any(0), self._side)
+            place = some, *part
+            filled[place] = _fill(main[place], outside[place], clipped[place], stiffness[:, *strides])
             seen = torch.fft.rfft2(filled)
         if self.bayer:
             mild, strong = self._mosaic(seen, noise, _MILD, _STRONG)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,11 +20,18 @@ from frenet.network import Operations
 Body = Callable[[Tensor, Operations], Tensor]
 
 
+class Rounding(NamedTuple):
+    """Which convolutions take their operands in bfloat16."""
+
+    inner: bool
+    ends: bool
+
+
 class InferenceOperations(Operations):
     """Each thread replays the passes on a few tiles at a time, in buffers of its own."""
 
-    def __init__(self, channels: int, group: int, bfloat16: bool) -> None:
-        self.channels, self.group, self.bfloat16 = channels, group, bfloat16
+    def __init__(self, channels: int, group: int, rounding: Rounding) -> None:
+        self.channels, self.group, self.rounding = channels, group, rounding
         self._constants: dict[Hashable, Any] = {}
         self._idle: dict[int, SimpleQueue[_Program]] = defaultdict(SimpleQueue)
 
@@ -49,15 +56,17 @@ class InferenceOperations(Operations):
         try:
             return self._idle[shape[0]].get_nowait()
         except Empty:
-            return _Program(function, shape, self._constants, self.bfloat16)
+            return _Program(function, shape, self._constants, self.rounding)
 
 
 class _Program(ForwardPasses):
     """The list of kernel calls that a function makes on tiles of one shape."""
 
-    def __init__(self, function: Body, shape: Shape, constants: dict[Hashable, Any], bfloat16: bool) -> None:
+    def __init__(
+        self, function: Body, shape: Shape, constants: dict[Hashable, Any], rounding: Rounding
+    ) -> None:
         super().__init__(Memory(), self._record)
-        self._constants, self._bfloat16 = constants, bfloat16
+        self._constants, self._rounding = constants, rounding
         self._steps: list[tuple[Callable[..., Any], list[Any]]] = []
         self._input = self.memory.take(shape[0], *shape[2:], round_up(shape[1], NARROW)).zero_()
         with torch.no_grad(), torch.autocast("cpu", enabled=False):
@@ -76,7 +85,7 @@ class _Program(ForwardPasses):
         return self._constants[key]
 
     def prepare(self, matrix: Tensor, bias: Tensor, exact: bool) -> Weights:
-        bfloat16 = self._bfloat16 and not exact
+        bfloat16 = self._rounding.ends if exact else self._rounding.inner
         return Weights(pack(matrix, bfloat16), bias, bfloat16)
 
     def add(self, first: Tensor, second: Tensor) -> Tensor:
