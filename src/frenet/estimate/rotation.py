@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from frenet.blur.operator import Uniform
-from frenet.blur.shake import Shake, motion_basis
+from frenet.blur.shake import Parallax, Shake, motion_basis
 from frenet.blur.spectra import power
 from frenet.estimate.network import SIDE, WINDOW, Estimator
 from frenet.estimate.search import Sketch
@@ -17,6 +17,9 @@ _REACH = 0.2
 _BINS = 20
 """Kernels are compared at this many frequencies from zero along each axis, which is up to 2 radians a tap."""
 _WIDEST_LENS = 1.5
+_STEPS = 24
+_FLATNESS, _DEEP = 3.0, 0.06
+"""What parallax costs, by its size; and the least that is kept."""
 
 
 def _parts(network: Estimator, windows: Windows, shake: Shake, index: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -79,21 +82,35 @@ def _with_roll(shake: Shake, place: Tensor, misfit: _Misfit) -> Shake:
 
 
 @torch.enable_grad()
-def _fitted(shake: Shake, misfit: _Misfit, steps: int = 30) -> Shake:
+def _fitted(shake: Shake, misfit: _Misfit) -> Shake:
+    """By Adam, written out: PyTorch's optimisers take a second to import."""
     pan = shake.poses[:, :2] / (shake.weights @ shake.poses[:, :2].square().sum(1) + 1).sqrt()
-    moves, shifts = torch.zeros_like(shake.poses), torch.zeros(len(misfit.places), 1, 2)
-    ratio, odds, lens = torch.zeros(2), shake.weights.log(), torch.tensor(shake.perspective)
-    rates = ((moves, 0.05), (shifts, 0.1), (ratio, 0.2), (odds, 0.05), (lens, 0.03))
-    optimiser = torch.optim.Adam(
-        [{"params": value.requires_grad_(), "lr": rate} for value, rate in rates], betas=(0.7, 0.95)
+    count, parts = len(shake.weights), len(misfit.places)
+    sizes, rates = (
+        (3 * count, 2 * parts, 2, count, 1, 4 * parts),
+        torch.tensor([0.05, 0.1, 0.2, 0.05, 0.03, 0.02]),
     )
-    for _ in range(steps):
-        poses, weights = shake.poses + moves + (pan @ ratio)[:, None] * torch.eye(3)[2], odds.softmax(0)
-        cost = misfit(poses @ motion_basis(misfit.places, lens.abs()) + shifts, weights)
-        optimiser.zero_grad()
-        (cost + 0.05 * weights @ moves.square().sum(1)).backward()
-        optimiser.step()
-    return Shake(poses.detach(), weights.detach(), min(abs(lens.item()), _WIDEST_LENS)).centred()
+    rates = rates.repeat_interleave(torch.tensor(sizes))
+    values, mean, square = torch.zeros(3, len(rates))
+    for step in range(1, _STEPS + 1):
+        moves, shifts, ratio, odds, lens, changes = values.requires_grad_().split(sizes)
+        moves, weights = moves.view(-1, 3), (shake.weights.log() + odds).softmax(0)
+        poses, lens = (
+            shake.poses + moves + (pan @ ratio)[:, None] * torch.eye(3)[2],
+            (shake.perspective + lens).abs(),
+        )
+        # It begins when the rotation has had its chance.
+        parallax = Parallax(misfit.places, changes.view(-1, 2, 2) * (step > _STEPS // 3))
+        basis = motion_basis(misfit.places, lens) @ parallax.at(misfit.places)
+        cost = misfit(poses @ basis + shifts.view(-1, 1, 2), weights) + 0.05 * weights @ moves.square().sum(1)
+        cost = cost + _FLATNESS * (parallax.changes.square().sum((1, 2)) + 1e-3).sqrt().mean()
+        (slope,) = torch.autograd.grad(cost, values)
+        mean, square = mean.lerp(slope, 0.3), square.lerp(slope.square(), 0.05)
+        pace = min(3 * (1 - step / _STEPS) + 0.1, 1) * (1 - 0.95**step) ** 0.5 / (1 - 0.7**step)
+        values = values.detach() - pace * rates * mean / (square.sqrt() + 1e-8)
+    changes = parallax.changes.detach()
+    found = Parallax(misfit.places, changes) if changes.abs().max() > _DEEP else None
+    return Shake(poses.detach(), weights.detach(), min(lens.item(), _WIDEST_LENS), found).centred()
 
 
 def rotation(network: Estimator, pyramid: Pyramid, sketch: Sketch, rounds: int = 3) -> Shake:

@@ -27,7 +27,8 @@ _LOCAL, _PARTS = 320, 6
 _BLEND = 0.2
 """The share of a region that it has in common with its neighbour."""
 _CPU_BATCH, _GPU_BATCH = 2**17, 2**24
-_CORNERS = torch.tensor([[0.7, 0.7], [0.7, -0.7], [-0.7, 0.7], [-0.7, -0.7], [0.0, 0.0]])
+_CORNERS = torch.cartesian_prod(*[torch.tensor([0.7, -0.7, 0.0])] * 2)
+"""With the middles of the edges. The centre comes last."""
 
 
 class Placed(NamedTuple):
