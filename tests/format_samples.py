@@ -2,9 +2,11 @@
 
 import io
 import json
+import os
 import shutil
 import struct
 import subprocess
+import tempfile
 import zlib
 
 import imagecodecs
@@ -157,11 +159,15 @@ def rawtherapee(path, folder, *options):
     return tifffile.imread(target) / 255
 
 
-def adobe_reads(path, capfd):
+def adobe_reads(path):
     """The samples that Adobe's DNG SDK finds, once it is seen to have no complaint."""
-    dngpy = pytest.importorskip("dngpy")
-    capfd.readouterr()
-    pixels = dngpy.Dng(str(path)).raw_pixels
-    complaints = [line for line in capfd.readouterr().err.splitlines() if "Too little padding" not in line]
-    assert not complaints, complaints
-    return np.squeeze(pixels)
+    if not (python := os.environ.get("FRENET_DNG_PYTHON")):
+        pytest.skip("needs a Python with dngpy: set FRENET_DNG_PYTHON")
+    script = "import sys, dngpy, numpy; numpy.save(sys.argv[2], dngpy.Dng(sys.argv[1]).raw_pixels)"
+    with tempfile.TemporaryDirectory() as folder:
+        samples = f"{folder}/samples.npy"
+        said = subprocess.run(
+            [python, "-c", script, path, samples], capture_output=True, text=True, check=True
+        )
+        assert not [line for line in said.stderr.splitlines() if "Too little padding" not in line]
+        return np.squeeze(np.load(samples))

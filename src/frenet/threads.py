@@ -6,13 +6,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from itertools import islice
 from threading import Barrier
-from typing import TypeVar
 
 import torch
 from torch import Tensor
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _PART = 2
 """Windows that stay in the cache together."""
@@ -25,7 +21,7 @@ def _one_thread(gradients: bool) -> None:
 
 
 @contextmanager
-def streamed(
+def streamed[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], device: torch.device
 ) -> Iterator[Iterator[Result]]:
     """`map(work, items)`. On a CPU, PyTorch's number of threads work a few items ahead of the reader."""
@@ -52,7 +48,9 @@ def streamed(
         pool.shutdown(cancel_futures=True)
 
 
-def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], device: torch.device) -> list[Result]:
+def side_by_side[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], device: torch.device
+) -> list[Result]:
     with streamed(work, items, device) as results:
         return list(results)
 

@@ -30,7 +30,7 @@ def converted(shared, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", BAYER)
-def test_every_count_is_unchanged(converted, capfd, name):
+def test_every_count_is_unchanged(converted, name):
     source, result = converted(name)
     with rawpy.imread(str(source)) as before, rawpy.imread(str(result)) as after:
         assert np.array_equal(after.raw_image, before.raw_image)
@@ -38,13 +38,13 @@ def test_every_count_is_unchanged(converted, capfd, name):
         assert np.array_equal(after.raw_colors_visible[:2, :2], before.raw_colors_visible[:2, :2])
         assert after.black_level_per_channel == before.black_level_per_channel
         assert (after.sizes.flip, after.sizes.pixel_aspect) == (before.sizes.flip, before.sizes.pixel_aspect)
-        assert np.array_equal(adobe_reads(result, capfd), after.raw_image)
+        assert np.array_equal(adobe_reads(result), after.raw_image)
 
 
-def test_a_lossy_dng_is_linearised_once(converted, capfd):
+def test_a_lossy_dng_is_linearised_once(converted):
     source, result = converted(LINEAR)
     with rawpy.imread(str(source)) as before:
-        assert np.abs(adobe_reads(result, capfd) / 65535 - before.raw_image[..., :3] / 65535).mean() < 1e-3
+        assert np.abs(adobe_reads(result) / 65535 - before.raw_image[..., :3] / 65535).mean() < 1e-3
     assert "OpcodeList2" not in exif_facts(result)
 
 

@@ -45,7 +45,7 @@ def sensor_tags(path):
 
 @pytest.mark.parametrize("order", BAYER_ORDERS)
 @pytest.mark.parametrize(("top", "left"), list(itertools.product((2, 3), (4, 5))))
-def test_a_grey_card_stays_grey_at_any_margin_with_four_black_levels(tmp_path, capfd, order, top, left):
+def test_a_grey_card_stays_grey_at_any_margin_with_four_black_levels(tmp_path, order, top, left):
     black = (500, 900, 1300, 1700)
     buffer = np.pad(
         grey_mosaic(np.full((41, 50), 0.2), order, black), ((top, 1), (left, 2)), constant_values=77
@@ -56,12 +56,12 @@ def test_a_grey_card_stays_grey_at_any_margin_with_four_black_levels(tmp_path, c
     assert (frame.size, frame.order, frame.black) == ((41, 50), order, black)
     assert np.allclose(frame.planes().T, [0.1, 0.2, 0.2, 0.125], atol=1e-4)
     assert np.ptp(develop(frame)) <= 1
-    assert np.array_equal(adobe_reads(result, capfd), buffer)
+    assert np.array_equal(adobe_reads(result), buffer)
 
 
 @pytest.mark.parametrize("size", [(254, 254), (23, 31), (530, 1100), (24, 32), (40, 768), (530, 1024)])
 @pytest.mark.parametrize("byteorder", "<>")
-def test_every_count_reaches_other_decoders_unchanged(tmp_path, capfd, size, byteorder):
+def test_every_count_reaches_other_decoders_unchanged(tmp_path, size, byteorder):
     mosaic = np.random.default_rng(0).integers(0, 65536, size, np.uint16)
     mosaic[0, :8] = 0, 0, 32768, 65535, 0, 0, 65535, 32768  # the longest differences that lossless JPEG codes
     source = save_dng(tmp_path / "noise.dng", mosaic, tags=[(50714, "I", [2048]), WHITE], byteorder=byteorder)
@@ -70,18 +70,18 @@ def test_every_count_reaches_other_decoders_unchanged(tmp_path, capfd, size, byt
     with rawpy.imread(str(result)) as raw:
         assert np.array_equal(raw.raw_image_visible, mosaic)
         assert (raw.black_level_per_channel, raw.white_level) == ([2048] * 4, 16383)
-    assert np.array_equal(adobe_reads(result, capfd), mosaic)
+    assert np.array_equal(adobe_reads(result), mosaic)
     assert read_provenance(result) == RECORD
 
 
-def test_a_grey_dng_with_the_fewest_tags_reads(tmp_path, capfd):
+def test_a_grey_dng_with_the_fewest_tags_reads(tmp_path):
     mosaic = scene(254, 254, 1, np.uint16)[..., 0]
     tags = [(50706, "B", 4, (1, 4, 0, 0)), (33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
     tifffile.imwrite(tmp_path / "bare.dng", mosaic, photometric=32803, extratags=tags)
     frame = read(tmp_path / "bare.dng")
     assert (frame.white, frame.black) == (65535, (0, 0, 0, 0))
     assert frame.balance == pytest.approx((1, 1, 1), abs=0.01)
-    assert np.array_equal(adobe_reads(rewritten(tmp_path / "bare.dng"), capfd), mosaic)
+    assert np.array_equal(adobe_reads(rewritten(tmp_path / "bare.dng")), mosaic)
 
 
 def test_noise_below_black_keeps_its_mean(tmp_path):
@@ -113,7 +113,7 @@ def test_black_that_varies_by_row_is_carried(tmp_path):
 
 
 @pytest.mark.parametrize("byteorder", "<>")
-def test_opcodes_and_colour_tags_are_identical(tmp_path, capfd, byteorder):
+def test_opcodes_and_colour_tags_are_identical(tmp_path, byteorder):
     maps = opcode_list(*(gain_map(y, x, LIGHT.shape, [[1, 2], [1.5, 1]]) for y in (0, 1) for x in (0, 1)))
     vignette = opcode_list((3, struct.pack(">7d", 0.1, 0, 0, 0, 0, 0.5, 0.5)))
     tags = [(51009, 7, maps), (51022, 7, vignette), (50730, "2i", ratios([0.35])), (700, "B", XMP), WHITE]
@@ -131,7 +131,7 @@ def test_opcodes_and_colour_tags_are_identical(tmp_path, capfd, byteorder):
             assert after.pages.first.tags[code].value == before.pages.first.tags[code].value
         assert b'xmp:Rating="4"' in after.pages.first.tags[700].value
         assert 50972 not in after.pages.first.tags
-    adobe_reads(result, capfd)
+    adobe_reads(result)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -179,14 +179,14 @@ def test_a_white_point_gives_the_balance(tmp_path):
 
 
 @pytest.mark.parametrize("samples", [1, 3])
-def test_linear_and_monochrome_files_keep_every_count(tmp_path, capfd, samples):
+def test_linear_and_monochrome_files_keep_every_count(tmp_path, samples):
     pixels = np.squeeze(scene(48, 72, samples, np.uint16))
     tags = [(50714, "I", [9000, 9100, 9200][:samples]), (50717, "I", [50000] * samples)]
     source = save_dng(tmp_path / "a.dng", pixels, None, tags=tags)
     frame = read(source)
     assert frame.linear and frame.planes().min() < 0 and frame.planes().max() > 1
     result = rewritten(source, frame.with_planes(frame.planes()))
-    assert np.array_equal(adobe_reads(result, capfd), pixels)
+    assert np.array_equal(adobe_reads(result), pixels)
     assert read(result).levels == frame.levels
     with rawpy.imread(str(result)) as raw:
         assert np.array_equal(np.atleast_3d(raw.raw_image)[..., :samples], frame.pixels)
@@ -194,21 +194,21 @@ def test_linear_and_monochrome_files_keep_every_count(tmp_path, capfd, samples):
 
 @pytest.mark.parametrize("pattern", ["GRBG", None])
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
-def test_floating_point_files_keep_their_range(tmp_path, capfd, pattern, dtype):
+def test_floating_point_files_keep_their_range(tmp_path, pattern, dtype):
     samples = (2.0 ** np.random.default_rng(0).uniform(-14, 0, (40, 50) if pattern else (40, 50, 3))).astype(
         dtype
     )
     source = save_dng(tmp_path / "a.dng", samples, pattern)
     frame = read(source)
-    assert np.array_equal(adobe_reads(rewritten(source, frame.with_planes(frame.planes())), capfd), samples)
+    assert np.array_equal(adobe_reads(rewritten(source, frame.with_planes(frame.planes()))), samples)
 
 
-def test_a_dng_in_jpeg_xl_reads(tmp_path, capfd):
+def test_a_dng_in_jpeg_xl_reads(tmp_path):
     pixels = scene(48, 64, 3, np.uint16)
     options = {"compression": 52546, "compressionargs": {"lossless": True}, "tile": (32, 32)}
     tags = [(50706, "B", (1, 7, 0, 0)), (50707, "B", (1, 7, 0, 0))]
     source = save_dng(tmp_path / "a.dng", pixels, None, tags=tags, **options)
-    assert np.array_equal(adobe_reads(rewritten(source), capfd), pixels)
+    assert np.array_equal(adobe_reads(rewritten(source)), pixels)
 
 
 def test_a_transparency_mask_is_carried(tmp_path):
@@ -252,23 +252,23 @@ def test_the_reader_of_native_formats_finds_the_same_frame(tmp_path, layout):
 
 
 @pytest.mark.parametrize("order", BAYER_ORDERS)
-def test_a_frame_built_in_memory_is_writable(tmp_path, capfd, order):
+def test_a_frame_built_in_memory_is_writable(tmp_path, order):
     black = (60, 61.5, 62, 63)
     frame = RawFrame(grey_mosaic(LIGHT, order, black), order, black, 16383, (2, 1, 1.6))
     write(frame, tmp_path / "a.dng")
     again = read(tmp_path / "a.dng")
     assert (again.order, again.levels, again.balance) == (order, frame.levels, frame.balance)
-    assert np.array_equal(adobe_reads(tmp_path / "a.dng", capfd), frame.mosaic)
+    assert np.array_equal(adobe_reads(tmp_path / "a.dng"), frame.mosaic)
     assert np.abs(develop(again, exposure=1).astype(int) - develop(frame, exposure=1)).max() <= 1
 
 
-def test_a_crop_and_new_levels_replace_the_tags_that_no_longer_hold(tmp_path, capfd):
+def test_a_crop_and_new_levels_replace_the_tags_that_no_longer_hold(tmp_path):
     tags = [(50713, "H", (2, 2)), (50714, "I", (1, 2, 3, 4)), WHITE, (50829, "I", (2, 2, 48, 72))]
     source = save_dng(tmp_path / "a.dng", grey_mosaic(LIGHT), tags=tags)
     crop = replace(read(source).crop(1, 1, 30, 30), balance=(4, 1, 2))
     again = read(rewritten(source, crop))
     assert (again.order, again.black, again.balance) == ("BGGR", (4, 3, 2, 1), (4, 1, 2))
-    assert np.array_equal(adobe_reads(rewritten(source, crop), capfd), crop.mosaic)
+    assert np.array_equal(adobe_reads(rewritten(source, crop)), crop.mosaic)
 
 
 def test_darktable_renders_a_linear_result_like_its_source(tmp_path):

@@ -28,13 +28,13 @@ RADII = np.linspace(0.1, 1, 10)
 
 
 @pytest.mark.parametrize(("make", "made", "lens"), NOTES)
-def test_a_lens_known_only_by_its_number_is_still_named(tmp_path, capfd, make, made, lens):
+def test_a_lens_known_only_by_its_number_is_still_named(tmp_path, make, made, lens):
     order = ">" if "OLYMPUS" in make or "Canon" in make else "<"
     source = native(tmp_path / "a.raw", make, "Sample", noise(), made(order), order=order)
     result = converted(source)
     facts = exif_facts(result, "-LensID", "-BlackPoint", numbers=False)
     assert lens in facts["LensID"] and "BlackPoint" not in facts
-    assert np.array_equal(adobe_reads(result, capfd), read(source).mosaic)
+    assert np.array_equal(adobe_reads(result), read(source).mosaic)
     assert lens in exif_facts(converted(result, ".jpg"), "-LensID", numbers=False)["LensID"]
 
 
@@ -64,21 +64,21 @@ def test_a_spoilt_note_spoils_no_photo(tmp_path, sample, changes):
     assert np.array_equal(read(converted(source)).mosaic, noise())
 
 
-def test_sonys_and_nikons_corrections_are_carried_until_a_crop(tmp_path, capfd):
+def test_sonys_and_nikons_corrections_are_carried_until_a_crop(tmp_path):
     tables = {0x7032: ("h", [16, *range(0, 6400, 400)]), 0x7037: ("h", [16, *range(0, -800, -50)])}
     tables |= {0xC7D5: nikon_note({5: b"0100\3" + bytes(79)})}
     source = native(tmp_path / "a.arw", "SONY", "ILCE-6700", noise(), sensor=tables)
     before, after = exif_facts(source), exif_facts(converted(source))
     assert all(after[name] == before[name] for name in ("VignettingCorrParams", "DistortionCorrParams"))
     assert read(converted(source)).metadata.sensor.data(0xC7D5) == tables[0xC7D5]
-    adobe_reads(converted(source), capfd)
+    adobe_reads(converted(source))
     assert "DistortionCorrParams" not in exif_facts(converted(source, change=lambda f: f.crop(0, 0, 40, 40)))
 
 
-def corrections(source, capfd):
+def corrections(source):
     """The result's map from corrected radii to each colour's on the sensor, and its gain at sensor radii."""
     result = converted(source)
-    adobe_reads(result, capfd)
+    adobe_reads(result)
     found = {each.kind: each.data[16:] for each in opcodes.split(read(result).metadata.sensor.data(51022))}
     warp = np.frombuffer(found[1], ">f8", 18, 4).reshape(3, 6)[:, :4]
     assert np.frombuffer(found[1][-16:], ">f8") == pytest.approx(0.5)
@@ -90,7 +90,7 @@ def corrections(source, capfd):
 
 
 @pytest.mark.parametrize("knots", [np.linspace(0, 1, 11), np.sqrt(np.arange(1, 10) / 8)])
-def test_fujis_tables_become_opcodes(tmp_path, capfd, knots):
+def test_fujis_tables_become_opcodes(tmp_path, knots):
     outer = knots[knots > 0]
     tables = {
         0xF00B: [400, *knots, *(-4 * knots**2)],
@@ -98,7 +98,7 @@ def test_fujis_tables_become_opcodes(tmp_path, capfd, knots):
         0xF010: [400, *knots, *(100 - 40 * knots**2)],
     }
     source = raf(tmp_path / "a.raf", noise(), {code: ("s", values) for code, values in tables.items()})
-    warp, gain = corrections(source, capfd)
+    warp, gain = corrections(source)
     red, green, blue = warp(RADII / (1 - 0.04 * RADII**2))
     assert green == pytest.approx(RADII, abs=5e-4)
     assert np.r_[red - green, blue - green] == pytest.approx(
@@ -107,20 +107,20 @@ def test_fujis_tables_become_opcodes(tmp_path, capfd, knots):
     assert gain(RADII) == pytest.approx(1 / (1 - 0.4 * RADII**2), rel=0.02)
 
 
-def test_olympus_polynomials_become_an_opcode(tmp_path, capfd):
+def test_olympus_polynomials_become_an_opcode(tmp_path):
     processing = {0x2040: {0x150A: ("f", (-0.08, 0.02, 0, 0.99)), 0x150C: ("f", (3e-4, 0, 0, -2e-4, 0, 0))}}
     made = note(processing, b"OLYMPUS\0II\3\0", relative=True)
-    warp, _ = corrections(native(tmp_path / "a.orf", "OLYMPUS", "Sample", noise(), made), capfd)
+    warp, _ = corrections(native(tmp_path / "a.orf", "OLYMPUS", "Sample", noise(), made))
     scaled = 0.99 * RADII
     expected = scaled * (1 - 0.08 * scaled**2 + 0.02 * scaled**4) * np.c_[[1.0003, 1, 0.9998]]
     assert warp(RADII) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("cubic", [0.1, -0.03])
-def test_panasonics_polynomial_becomes_an_opcode_that_stays_on_the_sensor(tmp_path, capfd, cubic):
+def test_panasonics_polynomial_becomes_an_opcode_that_stays_on_the_sensor(tmp_path, cubic):
     words = np.zeros(16, "<i2")
     words[[7, 8]] = 1, cubic * 32768
-    warp, _ = corrections(rw2(tmp_path / "a.rw2", noise(), {0x119: words.tobytes()}), capfd)
+    warp, _ = corrections(rw2(tmp_path / "a.rw2", noise(), {0x119: words.tobytes()}))
     corrected = (RADII + cubic * RADII**3) / min(1, 1 + cubic)
     shown = corrected <= 1.001
     assert warp(corrected[shown])[1] == pytest.approx(RADII[shown], abs=2e-4)

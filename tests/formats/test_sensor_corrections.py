@@ -74,7 +74,7 @@ def test_phase_ones_black_levels_and_defects_are_applied(tmp_path):
 
 @pytest.mark.parametrize("pattern", ["GRBG", XTRANS])
 @pytest.mark.parametrize("table", [False, True])
-def test_a_dngs_opcodes_for_bad_pixels_are_applied_and_dropped(tmp_path, capfd, pattern, table):
+def test_a_dngs_opcodes_for_bad_pixels_are_applied_and_dropped(tmp_path, pattern, table):
     clean = np.pad(grey_mosaic(np.full((48, 60), 0.2), pattern, white=4000), ((1, 0), (3, 0)))
     stored = clean.copy()
     stored[9, 14], stored[20, 31], stored[1:, 40] = 7, 4000, 3000
@@ -84,7 +84,7 @@ def test_a_dngs_opcodes_for_bad_pixels_are_applied_and_dropped(tmp_path, capfd, 
     tags = [(50829, "I", (1, 3, 49, 63)), (51008, 7, opcode_list(constant, listed, other))]
     tags += [(50712, "H", list(range(0, 8192, 2)))] * table
     result = converted(save_dng(tmp_path / "a.dng", stored, pattern, tags=tags))
-    assert np.array_equal(adobe_reads(result, capfd), clean * (1 + table))
+    assert np.array_equal(adobe_reads(result), clean * (1 + table))
     assert exiftool("-b", "-n", "-OpcodeList1", result) == opcode_list(other)
 
 

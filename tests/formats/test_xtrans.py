@@ -29,7 +29,7 @@ def dimmed(frame):
     return frame.with_planes(frame.planes() * 0.99)
 
 
-def test_it_is_demosaiced_with_its_samples_intact_and_stays_a_mosaic_until_it_changes(tmp_path, capfd):
+def test_it_is_demosaiced_with_its_samples_intact_and_stays_a_mosaic_until_it_changes(tmp_path):
     light = scene(1000, 61, 1)[..., 0] / 300  # more than one strip
     mosaic = grey_mosaic(light, XTRANS, [1024])
     buffer = np.pad(mosaic, ((1, 0), (3, 0)))
@@ -37,7 +37,7 @@ def test_it_is_demosaiced_with_its_samples_intact_and_stays_a_mosaic_until_it_ch
     tags += [(51009, 7, opcode_list(gain_map(0, 0, light.shape, [[1, 1], [1, 1.2]], pitch=1)))]
     source = save_dng(tmp_path / "a.dng", buffer, XTRANS, tags=tags)
     result = converted(source, change=lambda frame: frame.with_planes(frame.planes()))
-    assert np.array_equal(adobe_reads(result, capfd), buffer)
+    assert np.array_equal(adobe_reads(result), buffer)
     frame = read(result)
     assert (type(frame), frame.linear, frame.orientation, frame.balance) == (RgbFrame, True, 6, (2, 1, 1.6))
     colours = tiled(["RGB".index(letter) for letter in XTRANS], *light.shape)
@@ -47,17 +47,17 @@ def test_it_is_demosaiced_with_its_samples_intact_and_stays_a_mosaic_until_it_ch
     assert np.ptp(develop(frame).astype(int), axis=2).mean() < 1
 
     changed = converted(source, change=dimmed)
-    assert np.array_equal(adobe_reads(changed, capfd), dimmed(frame).pixels - 1024)
+    assert np.array_equal(adobe_reads(changed), dimmed(frame).pixels - 1024)
     assert read(changed).levels == [(0, 16383 - 1024)] * 3
 
 
-def test_an_unchanged_raf_is_the_same_mosaic_to_libraw(tmp_path, capfd):
+def test_an_unchanged_raf_is_the_same_mosaic_to_libraw(tmp_path):
     source = raf(tmp_path / "a.raf", CARD)
     with rawpy.imread(str(source)) as before, rawpy.imread(str(converted(source))) as after:
         assert np.array_equal(after.raw_image_visible, before.raw_image_visible)
         assert np.array_equal(after.raw_colors_visible, before.raw_colors_visible)
         assert after.black_level_per_channel == [1024] * 4
-        assert np.array_equal(adobe_reads(converted(source), capfd), after.raw_image)
+        assert np.array_equal(adobe_reads(converted(source)), after.raw_image)
 
 
 def test_black_that_differs_within_the_cell_is_taken_off_each_place(tmp_path):

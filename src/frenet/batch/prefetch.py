@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Read = TypeVar("Read")
 
 
 @contextmanager
-def reading_ahead(read: Callable[[Item], Read], items: Sequence[Item]) -> Iterator[Iterator[Read]]:
+def reading_ahead[Item, Read](
+    read: Callable[[Item], Read], items: Sequence[Item]
+) -> Iterator[Iterator[Read]]:
     """`map(read, items)`, one item ahead. The first starts at once, and so overlaps with loading PyTorch."""
     with ThreadPoolExecutor(1, "read") as reader:
         pending = [reader.submit(read, item) for item in items[:1]]

@@ -5,7 +5,6 @@ import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from typing import TypeVar
 
 import torch
 
@@ -13,7 +12,6 @@ from frenet.errors import FrenetError, first_line
 
 PRECISIONS = ("float32", "bfloat16")
 
-Result = TypeVar("Result")
 
 _MPS_THREAD = ThreadPoolExecutor(1, "frenet-mps")
 
@@ -32,7 +30,7 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
     raise FrenetError(f"{candidates[0]} does not work ({_fault(candidates[0])}): try --device cpu")
 
 
-def on_device_thread(device: torch.device, work: Callable[[], Result]) -> Result:
+def on_device_thread[Result](device: torch.device, work: Callable[[], Result]) -> Result:
     """Call `work`, which uses `device`. MPS has a thread of its own, as two at once end the process."""
     return _MPS_THREAD.submit(work).result() if device.type == "mps" else work()
 

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from torch import Tensor, nn
 
 from frenet.engine import folding
 from frenet.network import Operations
-
-T = TypeVar("T")
 
 
 class Weights(NamedTuple):
@@ -24,7 +22,7 @@ class Passes(Protocol):
     steps: tuple[int, int]
     """What a convolution's outputs, and each half of a gate, are padded to a multiple of."""
 
-    def constant(self, key: Hashable, function: Callable[[], T]) -> T: ...
+    def constant[T](self, key: Hashable, function: Callable[[], T]) -> T: ...
     def prepare(self, matrix: Tensor, bias: Tensor, exact: bool) -> Weights: ...
     def add(self, first: Tensor, second: Tensor) -> Tensor: ...
     def gate(self, x: Tensor, weights: Weights, taps: Tensor, options: tuple[float, bool]) -> Tensor: ...
@@ -42,7 +40,7 @@ class FoldedOperations(Operations):
     def __init__(self, passes: Passes) -> None:
         self.passes = passes
 
-    def constant(self, function: Callable[[], T]) -> T:
+    def constant[T](self, function: Callable[[], T]) -> T:
         return self.passes.constant(function, function)
 
     def convolve(self, convolution: nn.Conv2d, x: Tensor) -> Tensor:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +14,6 @@ from frenet.errors import warn_of_slow_path
 from frenet.network import FrENet, Operations, scales_of
 
 TileFunction = Callable[[Tensor], Tensor]
-Network = TypeVar("Network", bound=nn.Module)
 
 # In positions, so that they hold for any tile. These are 2, 16 and 256 of the paper's RAW tiles.
 _THREAD_GROUP = 2 * 64**2
@@ -133,7 +131,7 @@ def _is_fusable(network: nn.Module, device: torch.device) -> bool:
     return device.type == "cpu" and type(network) is FrENet and network.config.width % 8 == 0
 
 
-def _copy(network: Network, device: torch.device) -> Network:
+def _copy[Network: nn.Module](network: Network, device: torch.device) -> Network:
     # Pruning and caches leave computed tensors on a layer, which `deepcopy` refuses.
     held = (value for layer in network.modules() for value in vars(layer).values())
     memo = {id(value): value.detach() for value in held if isinstance(value, Tensor) and not value.is_leaf}

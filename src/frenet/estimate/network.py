@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from frenet.blur.kernels import point, transfer
 from frenet.blur.spectra import gradient_power, power, taper
-from frenet.views.filters import contrast_gain, deconvolved, gradients
+from frenet.views.filters import compressed, contrast_gain, deconvolved, gradients
 from frenet.views.grey import TOE
 from frenet.views.layers import UNet
 
@@ -140,10 +140,10 @@ class Estimator(nn.Module):
         energy = maps.square().mean((2, 3), keepdim=True) + 1e-12
         log_kernels = (kernels.clamp(min=0) + 1e-5).log()
         marks = torch.stack([(30 * kernels.clamp(min=0) + 1e-9).sqrt(), 3 * centre.expand_as(kernels)], 1)
-        steps = (100 * _lags(moments.steps)).asinh()
+        steps = compressed(100 * _lags(moments.steps))
         drawn, features = self.drawing(
             torch.cat(
-                [(0.6 * maps * energy.rsqrt()).asinh(), marks, steps, log_kernels[:, None] / 4 + 2.5], 1
+                [compressed(0.6 * maps * energy.rsqrt()), marks, steps, log_kernels[:, None] / 4 + 2.5], 1
             )
         )
         figures = [features, moments.features, energy.flatten(1).log() / 4 + 3, moments.misfits]

@@ -5,14 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 from torch import distributed
 
 from frenet.engine import choose_device
-
-T = TypeVar("T")
 
 # Processes may finish their shares of decoding or scoring far apart.
 _PATIENCE = timedelta(hours=6)
@@ -29,11 +26,11 @@ class Team:
         """Whether this is the process that writes and reports."""
         return self.rank == 0
 
-    def share(self, items: Sequence[T]) -> Sequence[T]:
+    def share[T](self, items: Sequence[T]) -> Sequence[T]:
         """This process's items. None is repeated to even out the shares."""
         return items[self.rank :: self.size]
 
-    def gather(self, items: list[T]) -> list[T]:
+    def gather[T](self, items: list[T]) -> list[T]:
         """Every process's items, on every process."""
         if self.size == 1:
             return items

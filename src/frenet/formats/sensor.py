@@ -1,15 +1,12 @@
 """What must be measured in a RAW frame because its file does not say, or says wrongly."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from frenet.formats.colour import Balance, balance_of
 from frenet.frame import Counts, Frame, RawFrame, RgbFrame, normalise
-
-AnyFrame = TypeVar("AnyFrame", RawFrame, RgbFrame)
 
 _SAMPLES = 400_000
 _SHARP_BAND = 0.004  # narrower than the shot noise of unclipped highlights
@@ -19,7 +16,7 @@ _BRIGHT = 0.7  # no sensor clips lower
 _FEWEST_TIES = 4
 
 
-def measured(frame: AnyFrame, balance: Balance | None) -> AnyFrame:
+def measured[AnyFrame: (RawFrame, RgbFrame)](frame: AnyFrame, balance: Balance | None) -> AnyFrame:
     """The frame with its clip levels, and with `balance`, or failing that one estimated from its pixels."""
     samples = list(normalise(sparse_counts(frame, _SAMPLES), frame.levels))
     tops = [float(plane.max(initial=0)) for plane in samples]

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from frenet.blur.kernels import distance, point, wiener_gain
 from frenet.estimate.network import Estimator
-from frenet.views.filters import contrast_gain, deconvolved, gradients
+from frenet.views.filters import compressed, contrast_gain, deconvolved, gradients
 from frenet.views.grey import TOE
 from frenet.views.layers import Residual, as_input
 
@@ -99,7 +99,7 @@ class Judge(nn.Module):
         restored = (gradients(part) * gain for part in (grey, light.clamp(min=TOE**2).sqrt()))
         energy = (slopes.square().sum(1, keepdim=True) + 1e-5).log() / 4 + 2
         maps = torch.cat(
-            [slopes * gain, 2 * windows - 1, energy, torch.cat([*restored, impossible], 1).asinh()], 1
+            [slopes * gain, 2 * windows - 1, energy, compressed(torch.cat([*restored, impossible], 1))], 1
         )
         near = self.near(as_input(maps, self.near))
         early, late = self.heard(figures)[:, :, None, None].chunk(2, 1)

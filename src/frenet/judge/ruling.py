@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
+from torch import Tensor
 
 from frenet.blur.operator import Operator
 from frenet.estimate.network import SIDE, Estimator
@@ -68,9 +69,11 @@ def rule(network: Judge, estimator: Estimator, pyramid: Pyramid, operator: Opera
     scale = snapped(max(_TAPS / max(length, 1), _WINDOW / 2 / min(pyramid.size)))
     windows, places = pyramid.windows(scale, _WINDOW, _WINDOWS)
     kernels = operator.scaled(scale).kernels(places, SIDE).to(windows.device)
-    (cells,) = in_parts(
-        lambda *some: [network.cells(*some, second_opinion(estimator, *some))], windows, kernels
-    )
+
+    def read(some: Tensor, theirs: Tensor) -> list[Tensor]:
+        return [network.cells(some, theirs, second_opinion(estimator, some, theirs))]
+
+    (cells,) = in_parts(read, windows, kernels)
     opinion, _ = network(cells.transpose(0, 1).flatten(1, 2)[None])
     kinds = dict(zip(KINDS, opinion.kinds[0].softmax(0).tolist(), strict=True))
     return Ruling(

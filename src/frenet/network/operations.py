@@ -6,14 +6,11 @@ and then c imaginary ones.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-
-T = TypeVar("T")
 
 
 class Operations:
@@ -23,7 +20,7 @@ class Operations:
         """Call a function that is written in these operations."""
         return function(tiles, self)
 
-    def constant(self, function: Callable[[], T]) -> T:
+    def constant[T](self, function: Callable[[], T]) -> T:
         """Call a function that depends on weights alone."""
         return function()
 

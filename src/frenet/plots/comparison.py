@@ -56,5 +56,5 @@ def plot_comparison(
 def _error(pair: Pair, result: Planes, truth: Planes) -> Planes:
     if pair.dataset.startswith("realblur"):
         result, mask, _ = align(result.clip(0, 1), truth)
-        return np.abs(result - truth).mean(0) * mask
-    return np.abs(result - truth).mean(0)
+        return (np.abs(result - truth).mean(0) * mask).astype(np.float32)
+    return np.abs(result - truth).mean(0).astype(np.float32)

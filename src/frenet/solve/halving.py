@@ -27,8 +27,8 @@ def at_half_size(solver: Solver, window: Window, network: Network, area: int, pr
     def photo(block: Window) -> Tensor:
         return cut(solver.planes, block, cell)[0]
 
-    whole = (0, 0, *((length * cell + 1) // 2 * 2 for length in solver.planes.shape[1:]))
-    small = _in_strips(whole, 2, lambda strip: _halved(photo(strip), encoding))
+    rows, columns = ((length * cell + 1) // 2 * 2 for length in solver.planes.shape[1:])
+    small = _in_strips((0, 0, rows, columns), 2, lambda strip: _halved(photo(strip), encoding))
     placed = Placed(operator.scaled(0.5), (size[0] // 2, size[1] // 2), (corner[0] // 2, corner[1] // 2))
     top, left = (start // 4 * 2 for start in window[:2])
     height, width = ((window[axis] + window[axis + 2] + 3) // 4 * 2 for axis in (0, 1))

@@ -140,9 +140,9 @@ class Filters:
         if (some := (outside | clipped).flatten(1).any(1)).any():
             slack, filled = noise[some] + 0.003, main.clone()
             stiffness = 1.25 * slack / (self._expected[some] + slack)
-            part, strides = _part_to_fill((outside | clipped).any(0), self._side)
-            place = some, *part
-            filled[place] = _fill(main[place], outside[place], clipped[place], stiffness[:, *strides])
+            (rows, columns), (down, across) = _part_to_fill((outside | clipped).any(0), self._side)
+            place = some, rows, columns
+            filled[place] = _fill(main[place], outside[place], clipped[place], stiffness[:, down, across])
             seen = torch.fft.rfft2(filled)
         if self.bayer:
             mild, strong = self._mosaic(seen, noise, _MILD, _STRONG)

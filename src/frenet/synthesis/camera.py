@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from frenet.colour import decode_srgb
-from frenet.synthesis.motion import log_uniform
+from frenet.synthesis.motion import log_uniform, one_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Camera:
         """A camera whose light is in sensor colours if `raw`, and otherwise in those of sRGB."""
         # Sensor colours are paler than sRGB: each filter passes some of its neighbours' light.
         leak = np.array([[0, 0.33, 0.05], [0.08, 0, 0.2], [0.03, 0.28, 0]]) * rng.uniform(0.5, 1.3, (3, 3))
-        leak *= rng.choice([0, rng.random(), 1]) * raw
+        leak *= one_of(rng, [0, rng.random(), 1]) * raw
         mixing = leak + np.diag(1 - leak.sum(1))
         if rng.random() < 0.05:
             mixing[:] = (0.3, 0.6, 0.1)
@@ -40,7 +40,7 @@ class Camera:
             mixing=torch.tensor(mixing, dtype=torch.float32),
             balance=(rng.uniform(1.1, 2.6), 1.0, rng.uniform(1.2, 2.6)),
             exposure=log_uniform(rng, 0.5, 1.5) if rng.random() < 0.8 else log_uniform(rng, 0.08, 0.5),
-            contrast=rng.choice([0, rng.random()]),
+            contrast=one_of(rng, [0, rng.random()]),
             lights=log_uniform(rng, 1, 12) if rng.random() < 0.25 else 1.0,
             gain=gain,
             read=gain * log_uniform(rng, 1, 8),

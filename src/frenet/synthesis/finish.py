@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from frenet.synthesis.camera import soften
+from frenet.synthesis.motion import one_of
 from frenet.synthesis.tone import Tone
 
 _TO_YCC = torch.tensor([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
@@ -37,7 +38,7 @@ class Finish:
         plain = rng.random() < 0.35
         return cls(
             tone=Tone.draw(rng),
-            denoising=0 if plain else rng.choice([0, rng.uniform(0.003, 0.03)]),
+            denoising=0 if plain else one_of(rng, [0, rng.uniform(0.003, 0.03)]),
             sharpening=0 if plain else rng.uniform(0, 1.1),
             smoothing=0 if plain else rng.uniform(0.3, 1.0),
             quality=int(

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from frenet.blur.shake import Shake
-from frenet.synthesis.motion import draw_shake, log_uniform
+from frenet.synthesis.motion import draw_shake, log_uniform, one_of
 
 
 def misjudge(shake: Shake, length: float, rng: np.random.Generator) -> Shake:
@@ -26,7 +26,7 @@ def misjudge(shake: Shake, length: float, rng: np.random.Generator) -> Shake:
     )
     weights = shake.weights * (0.5 * level * wander(rng.integers(4, 30), 1)[:, 0]).exp()
     haze = poses + wander(count, 3) * (1 + length * rng.uniform(0.05, 0.25))
-    mist = torch.full_like(weights, float(weights.mean()) * level * rng.choice([0, rng.uniform(0, 0.1)]))
+    mist = torch.full_like(weights, float(weights.mean()) * level * one_of(rng, [0, rng.uniform(0, 0.1)]))
     moved = Shake(torch.cat([poses, haze]), torch.cat([weights, mist]))
     # Keep the path where it was: a shifted kernel would ask the network to shift the picture back.
     drift = (weights * shake.weights).sqrt() @ (poses - shake.poses) / (weights * shake.weights).sqrt().sum()

@@ -1,6 +1,7 @@
 """Random hand shake."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,10 @@ _HARMONICS = np.arange(1, 9)
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def one_of(rng: np.random.Generator, values: Sequence[float], odds: Sequence[float] | None = None) -> float:
+    return float(rng.choice(values, p=odds))
 
 
 def _oscillation(rng: np.random.Generator) -> np.ndarray:

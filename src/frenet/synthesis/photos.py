@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from frenet.atomic import atomic_path
 from frenet.errors import FrenetError
+from frenet.synthesis.motion import one_of
 from frenet.synthesis.panoramas import SUFFIX, packed, read_panoramas
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
@@ -77,7 +78,7 @@ class Photos:
 def random_crop(picture: Tensor, rng: np.random.Generator, shape: tuple[int, int]) -> Tensor:
     """3×H×W floats from a random piece of an H×W×3 picture, flipped, turned and at times scaled."""
     picture = picture.transpose(0, 1) if rng.random() < 0.5 else picture
-    zoom = rng.choice([1, rng.uniform(0.6, 2.2)])
+    zoom = one_of(rng, [1, rng.uniform(0.6, 2.2)])
     zoom = min(zoom, picture.shape[0] / shape[0], picture.shape[1] / shape[1])
     height, width = (max(1, round(zoom * length)) for length in shape)
     top, left = rng.integers(picture.shape[0] - height + 1), rng.integers(picture.shape[1] - width + 1)

@@ -10,7 +10,7 @@ from frenet.blur.kernels import disc
 from frenet.synthesis.camera import Camera
 from frenet.synthesis.exposure import convolve
 from frenet.synthesis.lights import add_lamps, at_night
-from frenet.synthesis.motion import log_uniform
+from frenet.synthesis.motion import log_uniform, one_of
 from frenet.synthesis.panoramas import read_panoramas
 from frenet.synthesis.patterns import Shape, printed, regular, smooth_field
 from frenet.synthesis.photos import Photos, random_crop
@@ -45,7 +45,7 @@ class Scenery:
     def pattern(self, rng: np.random.Generator, light: Tensor) -> Tensor:
         """Print or a regular pattern, in the colours of `light`."""
         pattern = (printed if rng.random() < 0.5 else regular)((light.shape[1], light.shape[2]), rng)
-        return pattern * (light + 0.02) ** rng.choice([0.02, rng.uniform(0, 0.5)])
+        return pattern * (light + 0.02) ** one_of(rng, [0.02, rng.uniform(0, 0.5)])
 
     def lit_panorama(self, rng: np.random.Generator, shape: Shape) -> Tensor:
         """A piece of a panorama with lamps or windows in it, if a few tries find one."""

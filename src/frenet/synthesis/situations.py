@@ -11,7 +11,7 @@ from frenet.blur.kernels import disc
 from frenet.blur.operator import CENTRE
 from frenet.blur.shake import Shake
 from frenet.synthesis.exposure import convolve
-from frenet.synthesis.motion import draw_angle, draw_motion, draw_shake, log_uniform, straight
+from frenet.synthesis.motion import draw_angle, draw_motion, draw_shake, log_uniform, one_of, straight
 from frenet.synthesis.patterns import printed, smooth_field
 from frenet.synthesis.streaks import add_rain, brushed, star_trails
 
@@ -80,7 +80,7 @@ def stamped(light: Tensor, rng: np.random.Generator) -> Tensor:
     """...×H×W light with a date, a watermark or a border, which are sharp in a shaken photo too."""
     top, left = rng.integers(light.shape[-1] - 40, size=2)
     if rng.random() < 0.4:
-        light[..., : top // 4 + 16, :] = rng.choice([0.0, 1.0])
+        light[..., : top // 4 + 16, :] = one_of(rng, [0.0, 1.0])
     else:
         ink = printed((32, 96), rng)[: rng.integers(10, 24)]
         part = light[..., top : top + len(ink), left : left + 96]
@@ -97,12 +97,12 @@ def streaked(scene: Tensor, subject: Tensor, rng: np.random.Generator) -> Situat
     """Rain, star trails, or a smear beside a sharp part, as of a pan or a waterfall."""
     chance, (line, length, angle) = rng.random(), _line(rng)
     if chance < 0.18:
-        return rainy(defocused(scene, rng.choice([0.3, log_uniform(rng, 2, 12)])).light, rng)
+        return rainy(defocused(scene, one_of(rng, [0.3, log_uniform(rng, 2, 12)])).light, rng)
     if chance < 0.3:
         return Situation(star_trails(scene, length, angle, rng), line)
     motion = draw_motion(length, 0.5, rng)
     # A pan seldom follows its subject exactly.
-    subject = _smeared(subject, draw_shake(rng, length * rng.choice([0, rng.uniform(0, 0.12)])))[0]
+    subject = _smeared(subject, draw_shake(rng, length * one_of(rng, [0, rng.uniform(0, 0.12)])))[0]
     mask = _cut_out(subject, log_uniform(rng, 0.04, 0.7), rng)
     return Situation(_smeared(scene, motion)[0].lerp(subject, mask), motion, mask)
 
@@ -115,4 +115,4 @@ def sharp(scene: Tensor, subject: Tensor, rng: np.random.Generator) -> Situation
         return Situation(brushed(scene, length, angle, rng), line)
     if chance < 0.38:  # Nothing but noise.
         return Situation(scene.mean((1, 2), keepdim=True).expand_as(scene))
-    return Situation(_smeared(scene, draw_shake(rng, rng.choice([0, rng.uniform(0, 2.2)])))[0])
+    return Situation(_smeared(scene, draw_shake(rng, one_of(rng, [0, rng.uniform(0, 2.2)])))[0])

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from frenet.synthesis.camera import soften
-from frenet.synthesis.motion import log_uniform
+from frenet.synthesis.motion import log_uniform, one_of
 from frenet.synthesis.patterns import Shape, smooth_field
 
 _BITS = 4
@@ -21,7 +21,7 @@ _BITS = 4
 
 def _strokes(paths: np.ndarray, brightness: np.ndarray, like: Tensor, rng: np.random.Generator) -> Tensor:
     """1×H×W lines through N×P×2 points (x, y), whose brightness is from 0 to 1."""
-    canvas, width = np.zeros(like.shape[1:], np.uint8), int(rng.choice([1, 1, 1, 2]))
+    canvas, width = np.zeros(like.shape[1:], np.uint8), int(one_of(rng, [1, 1, 1, 2]))
     for path, value in zip((paths * 2**_BITS).astype(np.int32), brightness.tolist(), strict=True):
         cv2.polylines(canvas, [path], False, (255 * value**0.5,), width, cv2.LINE_AA, _BITS)
     return (torch.from_numpy(canvas)[None].to(like.device) / 255).square()
@@ -70,7 +70,7 @@ def brushed(like: Tensor, length: int, angle: float, rng: np.random.Generator) -
         grain = functional.interpolate(noise[..., : side // length * 2], side, mode="linear")
     turn = like.new_tensor([[[math.cos(angle), math.sin(angle), 0], [-math.sin(angle), math.cos(angle), 0]]])
     grid = functional.affine_grid(
-        turn * rng.choice([0.5, rng.uniform(0.3, 0.7)]), [1, 1, *like.shape[1:]], False
+        turn * one_of(rng, [0.5, rng.uniform(0.3, 0.7)]), [1, 1, *like.shape[1:]], False
     )
     grain = soften(functional.grid_sample(grain[None], grid, align_corners=False)[0], rng.uniform(0, 0.6))
     sheen = smooth_field((like.shape[1], like.shape[2]), rng, like.device) * rng.uniform(0, 0.5)

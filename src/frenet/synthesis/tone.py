@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from frenet.colour import encode_srgb
+from frenet.synthesis.motion import one_of
 
 _TOE = 0.002
 """Added before a power, whose slope at black would be infinite."""
@@ -31,9 +32,9 @@ class Tone:
         if chance < 0.25:
             return cls()
         if chance < 0.37:  # Stored as linear light, or nearly.
-            return cls(gamma=rng.choice([1, 1, rng.uniform(1, 1.6)]))
+            return cls(gamma=one_of(rng, [1, 1, rng.uniform(1, 1.6)]))
         shoulder = rng.uniform(1.5, 5) * (rng.random() < 0.7)
-        gamma = rng.choice([0, rng.uniform(1.7, 2.5)])
+        gamma = one_of(rng, [0, rng.uniform(1.7, 2.5)])
         return cls(gamma, rng.uniform(-0.15, 0.9), shoulder, rng.uniform(1, 1.25) if shoulder else 1)
 
     def __call__(self, light: Tensor) -> Tensor:

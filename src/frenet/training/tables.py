@@ -5,17 +5,16 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import MISSING, fields, is_dataclass
 from difflib import get_close_matches
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from frenet.errors import FrenetError
 
 Table = dict[str, Any]
-T = TypeVar("T")
 
 _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 
-def from_table(kind: type[T], table: Table, prefix: str = "") -> T:
+def from_table[T](kind: type[T], table: Table, prefix: str = "") -> T:
     """An instance of the dataclass `kind`. `prefix` is the table's dotted place in its file."""
     hints = get_type_hints(kind)
     known = {field.name: field for field in fields(kind) if field.init}  # type: ignore[arg-type]

@@ -20,6 +20,25 @@ def as_input(maps: Tensor, layers: nn.Module) -> Tensor:
     return maps.to(next(layers.parameters()).dtype, memory_format=torch.channels_last)
 
 
+def _add_upsampled(skip: Tensor, layer: nn.Conv2d, x: Tensor) -> Tensor:
+    """skip + pixel_shuffle(layer(x), 2). With the outputs in another order, the shuffle is only a view."""
+    assert layer.bias is not None
+    weight, bias = (
+        part.unflatten(0, (-1, 4)).transpose(0, 1).flatten(0, 1) for part in (layer.weight, layer.bias)
+    )
+    cells = (
+        functional.linear(x.permute(0, 2, 3, 1), weight.flatten(1), bias)
+        .unflatten(3, (2, 2, -1))
+        .transpose(2, 3)
+    )
+    return (
+        (skip.permute(0, 2, 3, 1).reshape(cells.shape) + cells)
+        .flatten(3, 4)
+        .flatten(1, 2)
+        .permute(0, 3, 1, 2)
+    )
+
+
 class UNet(nn.Module):
     """Three scales, with a block for each dilation at the coarsest. It gives maps, and that scale's means."""
 
@@ -37,6 +56,6 @@ class UNet(nn.Module):
         fine = self.fine(as_input(maps, self))
         middle = self.middle(fine)
         coarse = self.coarse(middle)
-        middle = (middle + functional.pixel_shuffle(self.to_middle(coarse), 2)).relu_()
-        output = self.ending(fine + functional.pixel_shuffle(self.to_fine(middle), 2))
+        middle = _add_upsampled(middle, self.to_middle, coarse).relu_()
+        output = self.ending(_add_upsampled(fine, self.to_fine, middle))
         return output.float(), coarse.float().mean((2, 3))

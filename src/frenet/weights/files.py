@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypeVar, get_args, overload
+from typing import Literal, get_args, overload
 
 import torch
 from torch import Tensor, nn
@@ -27,7 +27,6 @@ _MODELS = Path(__file__).parents[1] / "models"
 _DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
 Source = str | os.PathLike[str]
-Part = TypeVar("Part", bound=nn.Module)
 
 
 def locate(name_or_path: Source) -> Path:
@@ -119,7 +118,7 @@ def save_part(
     stored.write(Stored(_kind(network), None, notes or {}, network.state_dict()), Path(path), half)
 
 
-def load_part(network: Part, name_or_path: Source) -> Part:
+def load_part[Part: nn.Module](network: Part, name_or_path: Source) -> Part:
     """Fill a new estimator or judge from a file or a run. "estimator" or "judge" means the shipped one."""
     kind = _kind(network)
     path = _MODELS / f"{kind}.safetensors" if name_or_path == kind else locate(name_or_path)
@@ -149,7 +148,7 @@ def _check_trust(blueprint: Blueprint, trust: Iterable[str]) -> None:
         raise FrenetError(f"these weights import code: if you trust it, set {TRUST}={','.join(homes)[:200]}")
 
 
-def _filled(network: Part, tensors: dict[str, Tensor], assign: bool) -> Part:
+def _filled[Part: nn.Module](network: Part, tensors: dict[str, Tensor], assign: bool) -> Part:
     """`assign` replaces the network's tensors. That would untie any that a researcher's module shares."""
     expected = network.state_dict()
     if odd := sorted(expected.keys() ^ tensors.keys()):

@@ -1,6 +1,7 @@
 """The polish of a shake by maximum likelihood. The network finds a path; this makes it exact."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from operator import call
 
@@ -58,9 +59,11 @@ def polished(light: Luminance, shake: Shake, length: float) -> Shake:
         return cost, start
 
     light.prepare(level + 1)
-    rivals = side_by_side(
-        call, [from_coarser, partial(descended, shake, level, _BOLD, 1.2)], torch.device("cpu")
-    )
+    descents: list[Callable[[], tuple[float, Shake]]] = [
+        from_coarser,
+        partial(descended, shake, level, _BOLD, 1.2),
+    ]
+    rivals = side_by_side(lambda descent: descent(), descents, torch.device("cpu"))
     fit = fit_at(light, level, min(rivals, key=lambda rival: rival[0])[1], length, _POLISHED)
     for pace, thinning in ((1, 0.7), (1, 1.5), (0.5, 2)):
         fit.descend(pace, thinning)

@@ -16,7 +16,7 @@ from frenet.estimate.network import GAMMA, Estimator
 from frenet.solve.halving import merged
 from frenet.synthesis.camera import Camera, torch_generator
 from frenet.synthesis.finish import Finish
-from frenet.synthesis.motion import log_uniform
+from frenet.synthesis.motion import log_uniform, one_of
 from frenet.synthesis.scene import saved_picture
 from frenet.synthesis.tone import Tone
 from frenet.views.grey import exposed, luminance, resized
@@ -36,7 +36,7 @@ def styled(scene: Tensor, toned: float, rng: np.random.Generator) -> tuple[Tenso
     """A scene's style, which is its peak or, with the chance `toned`, `TONED`; and its light."""
     if rng.random() >= toned:
         return scene.amax().clamp(min=0), scene
-    return torch.tensor(TONED), Tone.draw(rng)(scene) * rng.choice([1, 1, rng.uniform(1, 2)])
+    return torch.tensor(TONED), Tone.draw(rng)(scene) * one_of(rng, [1, 1, rng.uniform(1, 2)])
 
 
 def turned(rng: np.random.Generator, *parts: Tensor) -> list[Tensor]:
@@ -74,7 +74,7 @@ class Rig:
         if rng.random() < reduced:
             quiet, zoom = (
                 log_uniform(rng, 0.1, 1),
-                rng.choice([1, 1.5, 2], p=(0.1, 0.1, 0.8) if kind == "linear" else (0.4, 0.4, 0.2)),
+                one_of(rng, [1, 1.5, 2], (0.1, 0.1, 0.8) if kind == "linear" else (0.4, 0.4, 0.2)),
             )
             camera = replace(camera, gain=camera.gain * quiet, read=camera.read * quiet**0.5)
         if style[0] == TONED:

@@ -4,8 +4,7 @@ from functools import cache
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
 from frenet import weights
 from frenet.blur.kernels import aligned, point, recentred
@@ -14,12 +13,13 @@ from frenet.colour import encode_srgb
 from frenet.encoding import Encoding
 from frenet.estimate.network import SIDE
 from frenet.judge.network import CELL, KINDS, second_opinion
+from frenet.network import FrENet
 from frenet.solve.planes import estimate_of, first_input
 from frenet.solve.wiener import Filters
 from frenet.synthesis import situations
 from frenet.synthesis.camera import Camera, soften
 from frenet.synthesis.mistakes import misjudge, mistaken
-from frenet.synthesis.motion import draw_motion, draw_shake, log_uniform
+from frenet.synthesis.motion import draw_motion, draw_shake, log_uniform, one_of
 from frenet.synthesis.scenery import Scenery
 from frenet.training.tasks.shots import Rig, is_featureless, shipped_estimator, styled, turned, with_side
 from frenet.views.grey import resized
@@ -59,7 +59,7 @@ def draw(scenery: Scenery, rng: np.random.Generator) -> tuple[Tensor, ...]:
     """Light as it is and without shake, the shake's kernel, a guess, and the kinds of the cells and frame."""
     kind, camera = rng.choice(list(_SHARES), p=list(_SHARES.values())), Camera.draw(rng, rng.random() < 0.2)
     style, scene = styled(_scene(scenery, camera, rng), 0.06, rng)
-    softness, truth = rng.choice([0, rng.uniform(0.3, 1.1)]), point(_KERNEL)
+    softness, truth = one_of(rng, [0, rng.uniform(0.3, 1.1)]), point(_KERNEL)
     if kind == "shaken":
         length = log_uniform(rng, 3.6, 28) if rng.random() < 0.9 else rng.uniform(28, 100)
         length = rng.uniform(12, 24) if rng.random() < 0.25 else length
@@ -95,7 +95,7 @@ def shoot(group: tuple[Tensor, ...], rng: np.random.Generator) -> tuple[Tensor, 
 
 
 @cache
-def _shipped_solver(device: torch.device) -> nn.Module:
+def _shipped_solver(device: torch.device) -> FrENet:
     return weights.load("rgb").to(device)
 
 
@@ -139,7 +139,7 @@ def prepare(batch: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         if (some := rounds > index).any():
             answer = network(network.moments(windows[some], kernels[some]), kernels[some])
             kernels[some] = recentred(answer.kernels)
-    kernels = functional.normalize(kernels, p=1, dim=(1, 2))
+    kernels = kernels / kernels.sum((1, 2), keepdim=True)
     if (some := kinds == KINDS.index("shaken")).any():
         gain[some] = _gain(seen[some], wanted[some], aligned(kernels[some], with_side(truths[some], SIDE)))
     gain = gain.clamp(-6, 12).where(_spread(kernels) >= _FRACTION * _spread(truths), gain.clamp(-6, 0))
