@@ -24,7 +24,8 @@ def _spans(start: int, length: int, longest: int) -> list[tuple[int, int]]:
     spare = _SHARED // 2
     tiles = math.ceil((length + (count - 1) * _SHARED - count * spare) / _TILE_STEP)
     even = [tiles * (index + 1) // count - tiles * index // count for index in range(count - 1)]
-    edges = [start, *(start + end for end in accumulate(n * _TILE_STEP + spare - _SHARED for n in even))]
+    ends = accumulate(n * _TILE_STEP + spare - _SHARED for n in even)
+    edges = [start, *(start + min(end, length - 3 * _SHARED) for end in ends)]
     return [(first, last + _SHARED - first) for first, last in pairwise([*edges, start + length - _SHARED])]
 
 
