@@ -36,7 +36,6 @@ class Sketch:
     """Taps to a sensor pixel."""
     taps: float
     """Its length."""
-    log_gamma: float
 
     def operator(self, scale: float = 1.0) -> Uniform:
         """In the pixels of a frame reduced by `scale`."""
@@ -46,16 +45,14 @@ class Sketch:
 def drawn(network: Estimator, windows: Windows, scale: float, kernel: Tensor, rounds: range) -> Sketch:
     """The kernel that all the windows share, refined from a first guess. Many windows take turns."""
     kernel, groups = kernel.to(windows.values.device)[None], max(len(windows.values) // _AT_ONCE, 1)
-    gammas = []
     for index in rounds:
         some = windows.values[index % groups :: groups]
         shares = kernel.new_full((1, len(some)), 1 / len(some))
         answer = turned_round(network, some, kernel.expand(len(some), -1, -1), shares, kernel, index)
         kernel = answer.kernels
-        gammas.append(float(answer.log_gamma))
     kernel = (kernel - _HAZE * kernel.max()).clamp(min=0).cpu()
     taps = max(float(Uniform.of(kernel[0]).extents(CENTRE)[0]), 0.8 * (float(answer.log_length.exp()) - 2))
-    return Sketch(kernel[0], scale, taps, sum(gammas) / len(gammas))
+    return Sketch(kernel[0], scale, taps)
 
 
 def _closer(network: Estimator, pyramid: Pyramid, sketch: Sketch, stages: Stages) -> Sketch:

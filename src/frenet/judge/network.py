@@ -70,9 +70,6 @@ def second_opinion(estimator: Estimator, windows: Tensor, kernels: Tensor) -> Te
 
 
 class Judge(nn.Module):
-    ADDED = ("far.3.", "far.4.", "far.5.")
-    """The blocks that version 0.3 lacked (see `weights.grown`)."""
-
     def __init__(self) -> None:
         super().__init__()
         self.near = nn.Sequential(
@@ -83,7 +80,7 @@ class Judge(nn.Module):
             nn.Conv2d(48, _WIDTH, 2, 2),
         )
         self.heard = nn.Sequential(nn.Linear(_FIGURES, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, 2 * _WIDTH))
-        self.far = nn.Sequential(*(Residual(_WIDTH, dilation) for dilation in (1, 1, 2, 1, 3, 1)))
+        self.far = nn.Sequential(*(Residual(_WIDTH, dilation) for dilation in (1, 1, 2)))
         self.local = nn.Conv2d(_WIDTH, len(KINDS) + 2, 1)
         self.pooled = nn.Conv2d(_WIDTH, _POOLED + 1, 1)
         inputs = 3 * (_POOLED + len(KINDS) + 2)

@@ -19,7 +19,6 @@ from frenet.training.networks import build_network
 from frenet.training.recipe import Recipe
 from frenet.training.recipe_files import parse_recipe
 from frenet.training.schedule import Position
-from frenet.weights import grown
 from frenet.weights.runs import CHECKPOINT, CHECKPOINT_FORMAT, CHECKPOINT_KEY, check_checkpoint_format
 
 
@@ -34,7 +33,7 @@ class Checkpoint:
         """The trained network: the moving average where there is one."""
         network = build_network(self.recipe)
         try:
-            network.load_state_dict(grown(self.tensors["average" if self.recipe.ema else "network"], network))
+            network.load_state_dict(self.tensors["average" if self.recipe.ema else "network"])
         except (RuntimeError, KeyError):
             raise FrenetError("the checkpoint's tensors do not fit the network of its recipe") from None
         return network.eval()

@@ -18,7 +18,6 @@ from frenet.training.optimisers import Optimisers
 from frenet.training.recipe import Recipe
 from frenet.training.tasks import TASKS
 from frenet.training.tasks.solving import SolverLoss
-from frenet.weights import grown
 
 
 class Learner:
@@ -81,10 +80,10 @@ class Learner:
 
     def restore(self, tensors: dict[str, dict[str, Tensor]]) -> None:
         try:
-            self.network.load_state_dict(grown(tensors["network"], self.network))
+            self.network.load_state_dict(tensors["network"])
             self.optimisers.restore(tensors["optimiser"])
             if self.average is not None:
-                self.average.load_state_dict(grown(tensors["average"], self.network))
+                self.average.load_state_dict(tensors["average"])
         except (RuntimeError, KeyError):
             raise FrenetError("the checkpoint's tensors do not fit the network of its recipe") from None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_model
-from torch import nn
+from torch import Tensor, nn
 
 from frenet import weights
 from frenet.errors import FrenetError
@@ -72,7 +72,7 @@ def load_start(network: nn.Module, recipe: Recipe) -> list[str]:
     ours, theirs = network.state_dict(), start.state_dict()
     assert isinstance(network, FrENet)
     if _same_planes(network.config, blueprint.config):
-        theirs |= {name: weights.widened(theirs[name], ours[name]) for name in _GROWING}
+        theirs |= {name: _widened(theirs[name], ours[name]) for name in _GROWING}
     replaced = tuple(f"{name}." for name, _, _ in recipe.parts.places(network))
     misfits = {
         name
@@ -106,6 +106,15 @@ def _blueprint_in(start: str) -> Blueprint:
 
 def _same_planes(ours: NetworkConfig, theirs: NetworkConfig) -> bool:
     return all(getattr(ours, key) == getattr(theirs, key) for key in ("channels", "guide_channels", "width"))
+
+
+def _widened(start: Tensor, like: Tensor) -> Tensor:
+    """With zeros for new feedback planes and gates, which leave the network's output as it is."""
+    if start.numel() >= like.numel():
+        return start
+    widened = torch.zeros_like(like)
+    widened[tuple(map(slice, start.shape))] = start
+    return widened
 
 
 def _match_blocks(start: nn.Module, network: nn.Module) -> None:

@@ -5,7 +5,6 @@ from torch import Tensor, nn
 
 from frenet.training.muon import Muon, is_matrix
 from frenet.training.recipe import Optimiser
-from frenet.weights import widened
 
 
 class Optimisers:
@@ -48,5 +47,5 @@ class Optimisers:
             part.state[parameter][key] = (
                 value.to(parameter.device, copy=True)
                 if key == "step"
-                else torch.empty_like(parameter).copy_(widened(value, parameter).view_as(parameter))
+                else torch.empty_like(parameter).copy_(value.view_as(parameter))
             )

@@ -40,14 +40,14 @@ def _add_upsampled(skip: Tensor, layer: nn.Conv2d, x: Tensor) -> Tensor:
 
 
 class UNet(nn.Module):
-    """Three scales, with a block for each dilation at the coarsest. It gives maps, and that scale's means."""
+    """Three scales. It gives its output maps, and the mean of each channel at the coarsest scale."""
 
-    def __init__(self, inputs: int, outputs: int, width: int, dilations: tuple[int, ...]) -> None:
+    def __init__(self, inputs: int, outputs: int, width: int, deep: bool) -> None:
         super().__init__()
         wide = 2 * width
         self.fine = nn.Sequential(nn.Conv2d(inputs, width, 3, padding=1), Residual(width))
-        self.middle = nn.Sequential(nn.Conv2d(width, wide, 2, 2), Residual(wide))
-        blocks = (Residual(wide, dilation) for dilation in dilations)
+        self.middle = nn.Sequential(nn.Conv2d(width, wide, 2, 2), *([Residual(wide)] if deep else []))
+        blocks = (Residual(wide, dilation) for dilation in (1, 1, 2)[: 2 + deep])
         self.coarse = nn.Sequential(nn.Conv2d(wide, wide, 2, 2), *blocks)
         self.to_middle, self.to_fine = nn.Conv2d(wide, 4 * wide, 1), nn.Conv2d(wide, 4 * width, 1)
         self.ending = nn.Sequential(Residual(width), nn.Conv2d(width, outputs, 1))

@@ -1,7 +1,6 @@
 """Weights on disk: our safetensors, which say what builds them, runs, and the authors' checkpoints."""
 
 from frenet.weights.files import SHIPPED, load, load_part, locate, read, read_notes, save, save_part
-from frenet.weights.growth import grown, widened
 from frenet.weights.stored import FORMAT_VERSION, ForeignWeights, Stored, write
 
 __all__ = [
@@ -9,7 +8,6 @@ __all__ = [
     "SHIPPED",
     "ForeignWeights",
     "Stored",
-    "grown",
     "load",
     "load_part",
     "locate",
@@ -17,6 +15,5 @@ __all__ = [
     "read_notes",
     "save",
     "save_part",
-    "widened",
     "write",
 ]

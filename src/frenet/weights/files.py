@@ -14,7 +14,6 @@ from frenet.errors import FrenetError
 from frenet.network import Blueprint, FrENet, blueprint_of, first_edit
 from frenet.paths import expand_home
 from frenet.weights import stored
-from frenet.weights.growth import grown
 from frenet.weights.runs import CHECKPOINT, WEIGHTS
 from frenet.weights.stored import Stored
 
@@ -126,7 +125,7 @@ def load_part[Part: nn.Module](network: Part, name_or_path: Source) -> Part:
     with stored.naming(path):
         if found.kind != kind:
             raise FrenetError(f"these are not the weights of frenet's {kind}")
-        _filled(network, grown(found.tensors, network), assign=True)
+        _filled(network, found.tensors, assign=True)
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

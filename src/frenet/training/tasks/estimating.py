@@ -83,7 +83,7 @@ def shoot(group: tuple[Tensor, ...], rng: np.random.Generator) -> tuple[Tensor, 
     views = rig.view(rig.planes(light, rng))[..., _MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
     truths, guesses = with_side(kernels[:, :2], SIDE), with_side(guesses, SIDE)
     guesses = guesses / guesses.sum((2, 3), keepdim=True)
-    return views.unflatten(0, (-1, 4)), guesses, truths, length, torch.full_like(length, math.log(rig.gamma))
+    return views.unflatten(0, (-1, 4)), guesses, truths, length
 
 
 class EstimatorLoss(nn.Module):
@@ -93,9 +93,7 @@ class EstimatorLoss(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(
-        self, windows: Tensor, guesses: Tensor, truths: Tensor, length: Tensor, gamma: Tensor
-    ) -> Tensor:
+    def forward(self, windows: Tensor, guesses: Tensor, truths: Tensor, length: Tensor) -> Tensor:
         fits, losses, kernels, each = length < _LONGEST, [], guesses[:, 0], guesses[:, 1:]
         for index, pool in enumerate(_POOLS):
             shares = torch.eye(len(windows), device=windows.device).repeat_interleave(pool, 1) / pool
@@ -104,10 +102,8 @@ class EstimatorLoss(nn.Module):
             truth = truths[:, int(pool == 1)]
             error, gain = distance(answer.kernels, truth), wiener_gain(answer.kernels, truth)
             drawing = 0.6 * (error + 0.02).log() - 0.2 * gain * (length > 2.5)
-            telling = (
-                0.3 * _missed(answer.log_length, (length + 2).log(), 0.2)
-                + 0.5 * _missed(answer.error, error.detach().where(fits, 0.6), 0.1)
-                + 0.8 * _missed(answer.log_gamma, gamma, 0.3) * (length > 4)
+            telling = 0.3 * _missed(answer.log_length, (length + 2).log(), 0.2) + 0.5 * _missed(
+                answer.error, error.detach().where(fits, 0.6), 0.1
             )
             losses.append((drawing * fits + telling).mean() * min(pool / 2, 1))
             kernels = answer.kernels.detach()

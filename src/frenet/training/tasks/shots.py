@@ -12,7 +12,7 @@ from torch.nn import functional
 from frenet import weights
 from frenet.colour import decode_srgb, sample_bayer
 from frenet.encoding import Encoding
-from frenet.estimate.network import GAMMA, Estimator
+from frenet.estimate.network import Estimator
 from frenet.solve.halving import merged
 from frenet.synthesis.camera import Camera, torch_generator
 from frenet.synthesis.finish import Finish
@@ -89,7 +89,7 @@ class Rig:
     @property
     def gamma(self) -> float:
         """The exponent that roughly turns its `view` into light."""
-        return (self.kind == "srgb" and self.finish.tone.gamma) or GAMMA
+        return (self.kind == "srgb" and self.finish.tone.gamma) or 2.2
 
     def planes(self, light: Tensor, rng: np.random.Generator | None) -> Tensor:
         """What its file holds. With no `rng` there is no noise and no compression."""
