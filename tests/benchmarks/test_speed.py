@@ -26,7 +26,7 @@ def invoke(*arguments):
 def test_frames_are_what_their_names_say():
     assert frame_size(24) == (4000, 6000)
     for kind, make in speed_frames.KINDS.items():
-        blur = measure_blur(make(768, 768))
+        blur = measure_blur(make(640, 640), exact=False)
         assert (blur.shaken, blur.lamps) == ("shaken" in kind, "lamps" in kind), kind
 
 

@@ -83,7 +83,11 @@ def test_later_passes_match_plain_too():
 @every_variant
 def test_gradients_match_plain(changes):
     network = tiny_network(**changes)
-    assert_same_gradients(network, random_tiles(network))
+    feedback = torch.rand(3, network.config.feedback_channels, 16, 16)
+    assert_same_gradients(
+        network,
+        torch.cat([random_tiles(network), feedback], 1) if feedback.numel() else random_tiles(network),
+    )
 
 
 @given(

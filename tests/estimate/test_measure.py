@@ -102,3 +102,20 @@ def test_measuring_leaves_no_tensors_for_the_cycle_collector():
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
+
+
+def test_near_things_get_a_longer_kernel_than_far_ones():
+    scene, shake = (
+        torch.cat([light()[:, :400], light("coffee")[:, :, :512]], 1),
+        draw_shake(np.random.default_rng(8), 13),
+    )
+    near = expose(scene, shake.scaled(1.5)).where(torch.arange(800)[:, None] >= 400, expose(scene, shake))
+    blur = frenet.measure_blur(picture(near))
+    above, below = blur.operator.extents(torch.tensor([[-0.45, 0], [0.45, 0]]))[0]
+    assert blur.shaken and below > 1.1 * above
+
+
+def test_a_quick_measurement_has_the_same_verdict_and_figures():
+    frame = raw(expose(light()[:, :320, :320], line(16, 30)))
+    quick, exact = (frenet.measure_blur(frame, exact=exact) for exact in (False, True))
+    assert quick.shaken and quick.as_dict() == exact.as_dict()

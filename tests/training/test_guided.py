@@ -73,7 +73,15 @@ def test_a_guided_model_is_tuned_on_pairs_and_plotted(tmp_path, known_blur):
 @pytest.mark.parametrize("name", [name for name in SYNTHETIC if load_recipe(name).task == "restore"])
 def test_each_synthetic_recipe_runs_and_resumes(tmp_path, name):
     put(tmp_path / "photos/a.png", scene(0, (256, 256)))
-    settings = sets(*TINY, "schedule.steps=2", "weights=''", "synthetic.lengths=[3, 8]", "synthetic.tiles=2")
+    settings = sets(
+        *TINY,
+        "schedule.steps=2",
+        "weights=''",
+        "synthetic.lengths=[3, 8]",
+        "synthetic.tiles=2",
+        "workers=0",
+        "compile=false",
+    )
     for folder, minutes in (("whole", 99), ("parts", 0), ("parts", 0)):
         run(
             "train",

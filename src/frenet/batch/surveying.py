@@ -56,7 +56,9 @@ def survey(
             if isinstance(frame, str):
                 return Survey(path, frame)
             try:
-                blur = deblur.measure(frame, blur_size=settings.blur_size, progress=partial(progress, path))
+                blur = deblur.measure(
+                    frame, blur_size=settings.blur_size, exact=False, progress=partial(progress, path)
+                )
                 progress(path, 1)
                 return Survey(
                     path, None, frame.size, formats.describe(frame), formats.read_provenance(path), blur

@@ -47,6 +47,10 @@ class Shake(Operator):
     def still(cls) -> Self:
         return cls(torch.zeros(1, 3), torch.ones(1))
 
-    def offsets(self, places: Tensor) -> Tensor:
+    def basis(self, places: Tensor) -> Tensor:
+        """The `motion_basis`, with its parallax."""
         basis = motion_basis(places, self.perspective)
-        return self.poses @ (basis @ self.parallax.at(places) if self.parallax else basis)
+        return basis @ self.parallax.at(places) if self.parallax else basis
+
+    def offsets(self, places: Tensor) -> Tensor:
+        return self.poses @ self.basis(places)

@@ -157,6 +157,7 @@ class Deblurrer:
         region: Window | None = None,
         blur_size: float | None = None,
         force: bool = False,
+        exact: bool = True,
         progress: Progress | None = None,
     ) -> Blur | None:
         """The blur of the frame or of its `region`, or None if the network is blind and has no use for it."""
@@ -168,7 +169,7 @@ class Deblurrer:
             return None
         where = {"device": str(self.guide_device), "precision": self._settings.precision}
         return measure_blur(
-            frame, region=region, blur_size=blur_size, force=force, progress=progress, **where
+            frame, region=region, blur_size=blur_size, force=force, exact=exact, progress=progress, **where
         )
 
     def measure_each(

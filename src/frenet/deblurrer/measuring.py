@@ -39,6 +39,8 @@ _POSSIBLE, _SHORTEST = 0.1, 2.0
 _ROTATION, _POLISH = 2.0, 5.0
 """In dB: the head starts of these refinements, which are mostly the more exact by detail that the judge
 does not see."""
+_SPOILING = 0.015
+"""The share of cells with lamps from which the likelihood spoils more kernels than it mends."""
 _FREE = 0.2
 """A clear disc's head start, in the misfit's units, over a path that the judge has no confidence in.
 A path is free to take any shape, so it always fits somewhat."""
@@ -64,26 +66,28 @@ def measure_blur(
     region: Window | None = None,
     blur_size: float | None = None,
     force: bool = False,
+    exact: bool = True,
     device: str | None = None,
     precision: str | None = None,
     progress: Progress | None = None,
 ) -> Blur:
     """Measure the blur of a frame, or of its `region` (top, left, height, width).
 
-    `force`, or a rough `blur_size`, has it corrected whatever is found.
+    `force`, or a rough `blur_size`, has it corrected whatever is found. Without `exact`, the verdict and
+    its figures are the same and often come far sooner, but the kernel may be too rough to restore with.
     """
     check_blur_size(blur_size)
     encoding, place, report = encoding_of(frame), guide_device(choose_device(device)), stage(progress, 0, 1)
     estimator, judge = networks = _networks(place, choose_precision(precision, place))
     if region is None:
-        return replace(_measure(frame, networks, place, blur_size, force, report), corner=frame.corner)
+        return replace(_measure(frame, networks, place, blur_size, force, exact, report), corner=frame.corner)
 
     box = frame.crop(*(region := checked(frame, region)))
     middle = middle_of(box, SMALLEST_FRAME)
     blur = subject_blur(
         Luminance(torch.from_numpy(box.planes()), encoding, place),
         partial(rule, judge, estimator, Pyramid(middle, encoding, place)),
-        partial(_measure, middle, networks, place, blur_size, force),
+        partial(_measure, middle, networks, place, blur_size, force, True),
         blur_size,
         report,
     )
@@ -99,54 +103,64 @@ def _measure(
     device: torch.device,
     blur_size: float | None,
     force: bool,
+    exact: bool,
     progress: Progress,
 ) -> Blur:
     blur, encoding = partial(Blur, size=frame.size, forced=force, given_length=blur_size), encoding_of(frame)
     if min(frame.size) < SMALLEST_FRAME:
         return blur("small", 0.0, 0.0, 0.0, Shake.still())
     (estimator, judge), pyramid = networks, Pyramid(frame, encoding, device)
+    judged, ordered = partial(rule, judge, estimator, pyramid), force or blur_size is not None
+    luminance = cache(lambda gamma=None: Luminance(planes(), with_gamma(encoding, gamma), device))
     planes = cache(lambda: torch.from_numpy(frame.planes()))
-    judged = partial(rule, judge, estimator, pyramid)
-    luminance = cache(lambda: Luminance(planes(), encoding, device))
 
     def rank(ruling: Ruling, bonus: float = 0) -> tuple[bool, float]:
         return bears_out(ruling.length, blur_size), ruling.worth + bonus
 
     found: dict[Ruling, Sketch] = {}
-    for sketch in sketches(estimator, pyramid, blur_size, stage(progress, 0, 0.4)):
+    for sketch in sketches(estimator, pyramid, blur_size, stage(progress, 0, 0.3)):
         found[ruling := judged(sketch.operator())] = sketch
         if ruling.confidence > _CONVINCED and rank(ruling)[0]:
             break
-    best, gamma, rulings = max(found, key=rank), None, list(found)
-    if best.length >= _SHORTEST and best.kinds["shaken"] > _POSSIBLE:
-        progress(0.4)
-        shake = rotation(estimator, pyramid, settled(estimator, pyramid, found[best]))
-        starts = {best: 0.0, judged(shake): _ROTATION}
+    best, rulings = max(found, key=rank), list(found)
+    sure = best.among(rulings).confidence > _CONVINCED
+    operator, gamma, lamps = best.operator, None, has_lamps(pyramid, best.length)
+    if best.length >= _SHORTEST and best.kinds["shaken"] > _POSSIBLE and (exact or not sure):
+        progress(0.3)
+        operator = shake = rotation(estimator, pyramid, settled(estimator, pyramid, found[best]))
         progress(0.6)
-        if not has_lamps(pyramid, best.length):
-            light = luminance()
-            if encoding.kind == "srgb" and (gamma := likeliest_gamma(light, shake, best.length)):
-                light = Luminance(planes(), with_gamma(encoding, gamma), device)
-            starts[judged(polished(light, shake, best.length))] = _POLISH
-        rulings += list(starts)[1:]
+        if not has_lamps(pyramid, best.length, _SPOILING):
+            gamma = likeliest_gamma(luminance(), shake, best.length) if encoding.kind == "srgb" else None
+            operator = polished(luminance(gamma) if gamma else luminance(), shake, best.length)
         progress(0.9)
-        # They are one path, drawn more and more exactly: the judge says if it is right, from any of them.
-        exact = max(starts, key=lambda ruling: rank(ruling, starts[ruling]))
-        best = replace(
-            max(starts, key=rank), operator=exact.operator, length=exact.length, direction=exact.direction
-        )
+        if not sure:
+            # They are one path, drawn more and more exactly: the judge says if it is right, from any of them.
+            starts = {best: 0.0, judged(shake): _ROTATION}
+            starts |= {} if operator is shake else {judged(operator): _POLISH}
+            rulings += list(starts)[1:]
+            chosen = max(starts, key=lambda ruling: rank(ruling, starts[ruling]))
+            best = replace(
+                max(starts, key=rank),
+                operator=chosen.operator,
+                length=chosen.length,
+                direction=chosen.direction,
+            )
+            operator = chosen.operator
 
-    best, ordered = best.among(rulings), force or blur_size is not None
+    best = best.among(rulings)
     if best.finding != "shaken" and not ordered:
         # Noise can pass for detail at a fine scale, but what is blurred at any scale is blurred.
         best = max(best, *found, key=lambda ruling: ruling.blurred * (ruling.finding != "shaken"))
+        operator = best.operator
     disc = _missed_focus(luminance, best, ordered, blur_size)
     progress(1)
     if disc:
         return blur("defocused", 2 * disc.radius, 0.0, 0.0, disc.operator())
     if best.finding == "sharp" and not ordered:
         return blur("sharp", 0.0, 0.0, best.confidence, Shake.still())
-    return blur(best.finding, best.length, best.direction, best.confidence, best.operator, gamma=gamma)
+    return blur(
+        best.finding, best.length, best.direction, best.confidence, operator, gamma=gamma, lamps=lamps
+    )
 
 
 def _missed_focus(

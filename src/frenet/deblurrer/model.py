@@ -26,13 +26,15 @@ _GUARD = 2.0
 """The largest believable correction of a tile, in units of its own contrast."""
 
 
-_LONG, _LONG_AT_NIGHT = (36, 5e6), (16, 10e6)
+_LONG, _LONG_AT_NIGHT = (52, 5e6), (28, 10e6)
 """From this length of shake and this area on, both in sensor pixels, a frame is solved at half size."""
+_MOSAIC = 0.7
+"""A mosaic's share of those lengths. At half size its red and blue lose nothing."""
 
 
-def _suits_half_size(blur: Blur, area: int) -> bool:
+def _suits_half_size(blur: Blur, area: int, bayer: bool) -> bool:
     length, least = _LONG_AT_NIGHT if blur.lamps else _LONG
-    return blur.length >= length and area >= least and blur.region is None
+    return blur.length >= length * (_MOSAIC if bayer else 1) and area >= least and blur.region is None
 
 
 class Model:
@@ -101,7 +103,8 @@ class Model:
         area = blur.window[2] * blur.window[3]
         if not self._feedback:
             return solver.in_one_pass(window, self._network(), progress)
-        if _suits_half_size(blur, area) and (model := self.for_colours() if self._channels == 4 else self):
+        bayer = self._channels == 4
+        if _suits_half_size(blur, area, bayer) and (model := self.for_colours() if bayer else self):
             return at_half_size(solver, window, model._network(), area, progress)
         return solver.in_passes(window, self._network(), area, progress)
 

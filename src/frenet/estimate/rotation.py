@@ -18,7 +18,9 @@ _BINS = 20
 """Kernels are compared at this many frequencies from zero along each axis, which is up to 2 radians a tap."""
 _WIDEST_LENS = 1.5
 _STEPS = 24
-_FLATNESS, _DEEP = 3.0, 0.06
+_TOGETHER = 2.0
+"""Poses within about this many taps move alike, so that a path bends and does not scatter."""
+_FLATNESS, _DEEP = 1.5, 0.06
 """What parallax costs, by its size; and the least that is kept."""
 
 
@@ -85,16 +87,17 @@ def _with_roll(shake: Shake, place: Tensor, misfit: _Misfit) -> Shake:
 def _fitted(shake: Shake, misfit: _Misfit) -> Shake:
     """By Adam, written out: PyTorch's optimisers take a second to import."""
     pan = shake.poses[:, :2] / (shake.weights @ shake.poses[:, :2].square().sum(1) + 1).sqrt()
+    together = (torch.cdist(shake.poses, shake.poses).square() / (-2 * _TOGETHER**2)).softmax(1)
     count, parts = len(shake.weights), len(misfit.places)
     sizes, rates = (
         (3 * count, 2 * parts, 2, count, 1, 4 * parts),
-        torch.tensor([0.05, 0.1, 0.2, 0.05, 0.03, 0.02]),
+        torch.tensor([0.1, 0.1, 0.2, 0.05, 0.03, 0.02]),
     )
     rates = rates.repeat_interleave(torch.tensor(sizes))
     values, mean, square = torch.zeros(3, len(rates))
     for step in range(1, _STEPS + 1):
         moves, shifts, ratio, odds, lens, changes = values.requires_grad_().split(sizes)
-        moves, weights = moves.view(-1, 3), (shake.weights.log() + odds).softmax(0)
+        moves, weights = together @ moves.view(-1, 3), (shake.weights.log() + odds).softmax(0)
         poses, lens = (
             shake.poses + moves + (pan @ ratio)[:, None] * torch.eye(3)[2],
             (shake.perspective + lens).abs(),

@@ -21,7 +21,7 @@ KINDS = ("sharp", "streaked", "shaken", "defocused", "enlarged")
 CELL = 8
 """The side of the squares that it describes, in pixels."""
 USEFUL = 0.5
-"""A kernel counts as right if a Wiener filter would gain this many dB with it."""
+"""A kernel counts as right if the solver would gain this many dB with it."""
 
 _PENALTIES = (0.01, 0.004)
 _WIDTH, _POOLED, _FIGURES = 64, 32, 14

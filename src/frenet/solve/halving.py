@@ -16,6 +16,8 @@ from frenet.solve.solver import Network, Solver
 from frenet.threads import streamed
 
 _STRIP, _RIM = 128, 8
+_CRISPING = 0.3
+"""An unsharp mask that makes up for the softness of halving and enlarging."""
 _KEPT = 0.03
 """Where the solver changed a picture by less than this, its finest detail and grain are kept."""
 
@@ -89,6 +91,10 @@ def _doubled(result: Tensor, planes: Tensor, encoding: Encoding) -> Tensor:
     before = _halved(planes, encoding)
     change = functional.avg_pool2d((result - before).square_().mean(0, keepdim=True), 5, 1, 2)
     kept = change.div_(-(_KEPT**2)).exp_()
-    both = torch.cat([result - kept * before, kept])[None].contiguous(memory_format=torch.channels_last)
+    coarse = result - kept * before
+    around = functional.avg_pool2d(coarse, 3, 1, 1, count_include_pad=False)
+    both = torch.cat([coarse.lerp(around, -_CRISPING), kept])[None].contiguous(
+        memory_format=torch.channels_last
+    )
     both = functional.interpolate(both, scale_factor=2, mode="bicubic", antialias=True)[0]
     return both[:-1].addcmul_(both[-1:], planes)

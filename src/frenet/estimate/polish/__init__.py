@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from operator import call
 
 import torch
 

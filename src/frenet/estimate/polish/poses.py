@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from frenet.blur.kernels import corners, splat
-from frenet.blur.shake import Shake, motion_basis
+from frenet.blur.shake import Shake
 from frenet.estimate.polish.likelihood import Likelihood, Outlook
 from frenet.estimate.polish.prior import Array, pathlessness
 
@@ -53,8 +53,8 @@ class Fit:
         self, likelihood: Likelihood, places: Tensor, shake: Shake, rolls: bool, seed: int = 0
     ) -> None:
         self.likelihood, self.places, self.shake, self.rolls = likelihood, places, shake, rolls
-        self._basis = motion_basis(places, 0).numpy()
-        self._stretch = motion_basis(places, 1).numpy() - self._basis
+        self._basis = replace(shake, perspective=0).basis(places).numpy()
+        self._stretch = replace(shake, perspective=1).basis(places).numpy() - self._basis
         self._generator = torch.Generator().manual_seed(seed)
         self._scenes = likelihood.first_scenes(self.kernels())
         self.misfits = self.settle(4)
@@ -97,7 +97,7 @@ class Fit:
         poses, weights = shake.poses[kept] + 0.25 * jitter(len(kept)), (shake.weights / odds)[kept]
         spread = slopes.new_tensor([1, 1, 2, slopes.shape[-1] / 8]).repeat(2 * _FRESH)[:, None]
         tries = shake.poses[draw(8 * _FRESH)] + spread * jitter(8 * _FRESH)
-        offsets = tries @ motion_basis(self.places, shake.perspective)
+        offsets = tries @ shake.basis(self.places)
         best = _sample(slopes, *corners(offsets, slopes.shape[-1]))[0].sum(0).argsort()[:_FRESH]
         weights = torch.cat([weights / weights.sum(), weights.new_full((_FRESH,), 0.03 / _FRESH)])
         return replace(shake, poses=torch.cat([poses, tries[best]]), weights=weights)
@@ -137,7 +137,7 @@ class Fit:
             state[:, 4] = state[:, 4].clip(0, _WIDEST_LENS)
         weights = _softmax(state[:, 3])
         poses, shares = (torch.from_numpy(part[weights > 1e-4]) for part in (state[:, :3], weights))
-        self.shake = Shake(poses, shares, float(state[0, 4])).centred()
+        self.shake = Shake(poses, shares, float(state[0, 4]), shake.parallax).centred()
 
 
 def _softmax(values: Array) -> Array:
