@@ -7,7 +7,7 @@ from networks_under_test import GUIDED, tiny_network
 from shaken_scenes import error, known, light, picture, raw
 
 import frenet
-from frenet.solve import agenda, solver
+from frenet.solve import solver
 from frenet.synthesis.camera import soften
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.motion import draw_shake
@@ -41,7 +41,6 @@ def test_trails_shrink_to_their_lamps_with_no_rings(deblur, record):
 
 @either
 def test_later_passes_gain_and_leave_the_rest_alone(deblur, record, monkeypatch):
-    monkeypatch.setattr(agenda, "_SMALL", 1)
     scene = torch.cat([night(), 0.25 * light()[:, 260:500, :300]], 2)
     blurred, sharp, shares = record(expose(scene, SHAKE)), record(scene), []
     several = deblur.restore(blurred, known(SHAKE, blurred), progress=shares.append)

@@ -19,7 +19,7 @@ VARIANTS = {
     "paper": {},
     "guided": GUIDED | {"width": 24},
     "rgb": GUIDED | {"channels": 12, "guide_channels": 24},
-    "gated": GUIDED | {"feedback_channels": 20, "gates": 4, "later_blocks": 1},
+    "gated": GUIDED | {"feedback_channels": 20, "gates": 4},
     "grey": {"channels": 1},
     "lines as long as a band": {"tile": 64},
     "lines longer than a band": {"tile": 128, "decoder_blocks": (0, 1)},
@@ -83,11 +83,7 @@ def test_later_passes_match_plain_too():
 @every_variant
 def test_gradients_match_plain(changes):
     network = tiny_network(**changes)
-    feedback = torch.rand(3, network.config.feedback_channels, 16, 16)
-    assert_same_gradients(
-        network,
-        torch.cat([random_tiles(network), feedback], 1) if feedback.numel() else random_tiles(network),
-    )
+    assert_same_gradients(network, random_tiles(network))
 
 
 @given(

@@ -9,8 +9,8 @@ from frenet.solve.blocks import blocks_of, part_of
 WINDOW, REACH = (6, 10, 420, 570), 20
 
 
-def agenda_after(before, after, encoding, area=24_000_000):
-    agenda = Agenda(WINDOW, encoding, REACH, area)
+def agenda_after(before, after, encoding):
+    agenda = Agenda(WINDOW, encoding, REACH)
     for block in blocks_of(WINDOW, 300):
         agenda.note(block, *(part_of(planes, block, WINDOW, encoding.cell) for planes in (before, after)))
     agenda.advance()
@@ -45,12 +45,9 @@ def test_no_pass_is_spent_without_lights_or_inside_a_blown_sky():
         assert agenda_after(*planes, Encoding("srgb")).within(WINDOW) is None
 
 
-def test_in_a_small_frame_detail_that_changed_gets_one_more_pass():
-    before = torch.full((3, 420, 570), 0.3)
-    after = before.clone()
-    after[:, 100:130, 200:230] = 0.5
-    agenda = agenda_after(before, after, Encoding("srgb"), area=420 * 570)
-    assert agenda.weights(WINDOW)[100:130, 200:230].min() > 0.999 and agenda.weights(WINDOW).mean() < 0.1
-    agenda.note(WINDOW, before, after)
+def test_a_pass_everywhere_is_followed_by_none_without_lights():
+    agenda = Agenda(WINDOW, Encoding("srgb"), REACH)
+    agenda.advance(everywhere=True)
+    assert agenda.within(WINDOW) == WINDOW and agenda.weights(WINDOW).min() == 1
     agenda.advance()
     assert agenda.within(WINDOW) is None

@@ -83,11 +83,3 @@ def test_a_batch_of_crops_has_the_loss_of_each_alone(scenery, name):
     assert loss(*map(torch.cat, zip(*crops, strict=True))).item() == pytest.approx(
         float(each @ passes.float()) / 6, abs=0.02
     )
-
-
-def test_a_first_pass_skips_the_later_blocks():
-    network = tiny_network(**GUIDED, feedback_channels=20, gates=4, later_blocks=1)
-    tiles = torch.rand(2, 32, 16, 16)
-    before = network(tiles[:, :12]), network(tiles)
-    network.bottleneck[0].ffn.gamma.data += 1
-    assert network(tiles[:, :12]).equal(before[0]) and not network(tiles).allclose(before[1])

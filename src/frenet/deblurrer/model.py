@@ -1,5 +1,6 @@
 """One network, with the deconvolution and the tiling that let it restore planes of any size."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -32,9 +33,13 @@ _MOSAIC = 0.7
 """A mosaic's share of those lengths. At half size its red and blue lose nothing."""
 
 
-def _suits_half_size(blur: Blur, area: int, bayer: bool) -> bool:
+def _suits_half_size(blur: Blur, bayer: bool) -> bool:
     length, least = _LONG_AT_NIGHT if blur.lamps else _LONG
-    return blur.length >= length * (_MOSAIC if bayer else 1) and area >= least and blur.region is None
+    return (
+        blur.length >= length * (_MOSAIC if bayer else 1)
+        and math.prod(blur.size) >= least
+        and not blur.region
+    )
 
 
 class Model:
@@ -100,13 +105,14 @@ class Model:
         return after if strength == 1 else after.lerp_(before, 1 - strength)
 
     def _solved(self, solver: Solver, window: Window, blur: Blur, progress: Progress) -> Tensor:
-        area = blur.window[2] * blur.window[3]
         if not self._feedback:
             return solver.in_one_pass(window, self._network(), progress)
         bayer = self._channels == 4
-        if _suits_half_size(blur, area, bayer) and (model := self.for_colours() if bayer else self):
-            return at_half_size(solver, window, model._network(), area, progress)
-        return solver.in_passes(window, self._network(), area, progress)
+        if _suits_half_size(blur, bayer) and (model := self.for_colours() if bayer else self):
+            return at_half_size(solver, window, model._network(), progress)
+        # Away from lights, a second pass gains nothing on a shake.
+        thorough = blur.finding == "defocused" or blur.region is not None
+        return solver.in_passes(window, self._network(), thorough, progress)
 
     def _network(self) -> Network:
         run = partial(self.engine, guard=_GUARD, tuned=self.engine.tuned())

@@ -18,7 +18,6 @@ _RANGES = {
     "guide_channels": (0, 256),
     "feedback_channels": (0, 256),
     "gates": (0, 16),
-    "later_blocks": (0, _MOST_BLOCKS),
     "width": (1, 1024),
     "bottleneck_blocks": (0, _MOST_BLOCKS),
     "tile": (4, 1024),
@@ -68,8 +67,6 @@ class NetworkConfig:
     gates: int = 0
     """Groups of `channels` planes, from the guide's last one on, that are added to the output, each value
     with a gain that the network gives."""
-    later_blocks: int = 0
-    """The first blocks of each stage, which a first pass skips."""
 
     @classmethod
     def preset(cls, name: str) -> Self:

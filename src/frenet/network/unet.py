@@ -1,6 +1,5 @@
 """The U-Net: section 3.1 and equation 1 of the paper."""
 
-from functools import partial
 from typing import cast
 
 import torch
@@ -32,11 +31,9 @@ class Stage(nn.ModuleList):
     def __init__(self, blocks: int, depth: int, config: NetworkConfig) -> None:
         super().__init__(FrEBlock(config.width << depth, config.tile >> depth, config) for _ in range(blocks))
 
-    def forward(
-        self, x: Tensor, skip: Tensor | None, ops: Operations, first: int = 0
-    ) -> tuple[Tensor, Tensor | None]:
+    def forward(self, x: Tensor, skip: Tensor | None, ops: Operations) -> tuple[Tensor, Tensor | None]:
         spectrum = None
-        for block in list(self)[first:]:
+        for block in self:
             x, spectrum = block(x, skip, ops) if isinstance(block, FrEBlock) else (through(block, x), None)
         return x, spectrum
 
@@ -79,8 +76,7 @@ class FrENet(nn.Module):
             y = (tiles - _with_zeros(means, tiles.shape[1])) / deviation
         else:
             y = tiles
-        first_block = config.later_blocks * (tiles.shape[1] == config.input_channels)
-        output = ops.run(partial(self.correction, first_block=first_block), _with_zeros(y, config.ends[0]))
+        output = ops.run(self.correction, _with_zeros(y, config.ends[0]))
         correction, *gains = output.split(config.channels, 1) if config.gates else [output]
         result = first + (deviation * correction if config.normalise_tiles else correction)
         starts = range(config.input_channels - config.channels, tiles.shape[1], config.channels)
@@ -88,16 +84,16 @@ class FrENet(nn.Module):
             result = result + gain * tiles[:, start : start + config.channels]
         return result
 
-    def correction(self, y: Tensor, ops: Operations, first_block: int = 0) -> Tensor:
+    def correction(self, y: Tensor, ops: Operations) -> Tensor:
         """Equation 1: encoders, the bottleneck and decoders, joined by spatial and frequency skips."""
         x = ops.convolve(self.intro, y)
         skips = []
         for encoder, down in zip(self.encoders, self.downs, strict=True):
-            x, spectrum = encoder(x, None, ops, first_block)
+            x, spectrum = encoder(x, None, ops)
             skips.append((x, spectrum if self.config.frequency_skip else None))
             x = ops.convolve(cast(nn.Conv2d, down), x)
-        x, _ = self.bottleneck(x, None, ops, first_block)
+        x, _ = self.bottleneck(x, None, ops)
         for decoder, up in zip(self.decoders, self.ups, strict=True):
             encoded, spectrum = skips.pop()
-            x, _ = decoder(ops.add_upsampled(encoded, cast(nn.Conv2d, up), x), spectrum, ops, first_block)
+            x, _ = decoder(ops.add_upsampled(encoded, cast(nn.Conv2d, up), x), spectrum, ops)
         return ops.convolve(self.ending, x)

@@ -1,4 +1,4 @@
-"""Where another pass is worth its time: around lights, and detail, that the last pass still changed."""
+"""Where another pass is worth its time: around lights that the last pass still changed."""
 
 import math
 from threading import Lock
@@ -16,10 +16,6 @@ _LIT = 0.9
 """The share of white from which a light may be brighter than it shows."""
 _SETTLED = 0.02
 """A cell whose planes a pass changed by less than this, as a root mean square, has nothing more to gain."""
-_DETAIL, _SMALL = 0.012, 1e6
-"""With no light near, a cell gets a second pass if the first changed it by this, as a screen shows it.
-That holds up to this many pixels, and rises in proportion beyond, where the pass would be a longer wait."""
-_NEVER = 0.1
 _LEAST = 128
 """A part of a block is no smaller than a network's tile."""
 
@@ -27,33 +23,26 @@ _LEAST = 128
 class Agenda:
     """Over the cells of a window. `reach` is how far the blur spreads a light, in sensor pixels."""
 
-    def __init__(self, window: Window, encoding: Encoding, reach: int, area: int) -> None:
+    def __init__(self, window: Window, encoding: Encoding, reach: int) -> None:
         self._window, self._encoding, self._spread = window, encoding, math.ceil(reach / _CELL)
         self._unsettled = torch.zeros(math.ceil(window[2] / _CELL), math.ceil(window[3] / _CELL))
-        self._wanted, self._detailed = torch.zeros_like(self._unsettled), torch.zeros_like(self._unsettled)
-        self._detail, self._lock = _DETAIL * max(area / _SMALL, 1), Lock()
+        self._wanted, self._lock = torch.zeros_like(self._unsettled), Lock()
 
     def note(self, block: Window, before: Tensor, after: Tensor) -> None:
-        """What a pass did to the planes of a block."""
+        """What a pass did to the planes of a block. Any thread may call it."""
         levels, curve = self._encoding.levels(after), self._encoding.curve
         white = curve.encode(torch.ones_like(levels)) if curve else levels  # HDR clips far above it.
-        before, after = before.minimum(levels), after.minimum(levels)
         brightest = torch.maximum(before, after).div_(white.minimum(levels)).amax(0)
-        lit = brightest.max() > _LIT
-        if lit or self._detail < _NEVER:
-            change = after.sub_(before).square_().mean(0)
-            planes = torch.stack([(brightest > _LIT).float(), change, brightest])
-            lights, changes, level = self._pooled(planes, block)
-            shown = changes if self._encoding.kind == "srgb" else changes / (4 * level.clamp(min=0) + 0.05)
+        if brightest.max() > _LIT:
+            change = (after.minimum(levels) - before.minimum(levels)).square_().mean(0)
+            lights, changes = self._pooled(torch.stack([(brightest > _LIT).float(), change]), block)
             with self._lock:
                 self._unsettled[self._cells(block)] += (lights > 0) & (changes > _SETTLED**2)
-                self._detailed[self._cells(block)] += shown > self._detail**2
 
-    def advance(self) -> None:
+    def advance(self, everywhere: bool = False) -> None:
         """Begin the next pass."""
-        detailed = self._detailed * (self._detail < _NEVER)
-        self._wanted = (_dilated(self._unsettled, self._spread) + detailed).clamp(max=1)
-        self._unsettled, self._detail = torch.zeros_like(self._unsettled), _NEVER
+        self._wanted = _dilated((self._unsettled + everywhere).clamp(max=1), self._spread)
+        self._unsettled = torch.zeros_like(self._unsettled)
 
     def within(self, block: Window) -> Window | None:
         """The part of a block that this pass has to compute, if any."""

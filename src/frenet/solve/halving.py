@@ -22,7 +22,7 @@ _KEPT = 0.03
 """Where the solver changed a picture by less than this, its finest detail and grain are kept."""
 
 
-def at_half_size(solver: Solver, window: Window, network: Network, area: int, progress: Progress) -> Tensor:
+def at_half_size(solver: Solver, window: Window, network: Network, progress: Progress) -> Tensor:
     """As `solver.in_passes`, with a network for three colours."""
     (operator, size, corner), encoding, cell = solver.blur, solver.encoding, solver.encoding.cell
 
@@ -35,7 +35,7 @@ def at_half_size(solver: Solver, window: Window, network: Network, area: int, pr
     top, left = (start // 4 * 2 for start in window[:2])
     height, width = ((window[axis] + window[axis + 2] + 3) // 4 * 2 for axis in (0, 1))
     inner = top, left, height - top, width - left
-    result = Solver(small, _halved_encoding(encoding), placed).in_passes(inner, network, area, progress)
+    result = Solver(small, _halved_encoding(encoding), placed).in_passes(inner, network, False, progress)
     del small
 
     def enlarged(strip: Window) -> Tensor:

@@ -53,21 +53,21 @@ class Solver:
 
         return in_blocks(window, encoding.cell, self._longest, restore, progress, self._device)
 
-    def in_passes(self, window: Window, network: Network, area: int, progress: Progress) -> Tensor:
-        """`area` is that of all that the blur applies to, of which the window may be a small part."""
-        agenda = Agenda(window, self.encoding, self.blur.operator.to("cpu").reach(CENTRE), area)
+    def in_passes(self, window: Window, network: Network, thorough: bool, progress: Progress) -> Tensor:
+        """If `thorough`, the second pass covers all of the window, and not only its lights."""
+        agenda = Agenda(window, self.encoding, self.blur.operator.to("cpu").reach(CENTRE))
 
         def first(block: Window) -> Tensor:
             estimate, photo, _ = self._first(block, network)
             agenda.note(block, photo, estimate)
             return estimate
 
-        done = _FIRST_SHARE if self.encoding.full(self.planes[:, ::8, ::8]).any() else 0.9
+        done = _FIRST_SHARE if thorough or self.encoding.full(self.planes[:, ::8, ::8]).any() else 0.9
         estimate = in_blocks(
             window, self.encoding.cell, self._longest, first, stage(progress, 0, done), self._device
         )
         for left in range(PASSES - 1, 0, -1):
-            agenda.advance()
+            agenda.advance(everywhere=thorough and left == PASSES - 1)
             report = stage(progress, done, done := done + 2 * (1 - done) / (left + 1))
             self._improve(estimate, window, agenda, network, report)
         progress(1)

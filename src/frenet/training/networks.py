@@ -19,7 +19,7 @@ from frenet.training.schedule import Position
 from frenet.training.tasks import TASKS
 
 _ENDS = ("intro", "ending")
-_PASSES = ("feedback_channels", "gates", "later_blocks")
+_PASSES = ("feedback_channels", "gates")
 _GROWING = ("intro.weight", "ending.weight", "ending.bias")
 
 
