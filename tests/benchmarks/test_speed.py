@@ -27,7 +27,7 @@ def test_frames_are_what_their_names_say():
     assert frame_size(24) == (4000, 6000)
     for kind, make in speed_frames.KINDS.items():
         blur = measure_blur(make(640, 640), exact=False)
-        assert (blur.shaken, blur.lamps) == ("shaken" in kind, "lamps" in kind), kind
+        assert (blur.verdict != "sharp", blur.lamps) == ("shaken" in kind, "lamps" in kind), kind
 
 
 def test_a_large_frame_repeats_one_block():
