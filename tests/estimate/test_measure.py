@@ -16,7 +16,9 @@ from frenet.synthesis.motion import draw_shake
 @pytest.mark.parametrize(
     ("record", "length", "degrees"),
     [
-        pytest.param(raw, 6, 120, marks=pytest.mark.xfail(reason="found, but the judge is only 46% sure")),
+        pytest.param(
+            raw, 6, 120, marks=pytest.mark.xfail(reason="found, but the judge is only about half sure")
+        ),
         (picture, 18, 35),
         (raw, 40, 90),
         (raw, 13, 0),

@@ -51,3 +51,8 @@ def test_a_pass_everywhere_is_followed_by_none_without_lights():
     assert agenda.within(WINDOW) == WINDOW and agenda.weights(WINDOW).min() == 1
     agenda.advance()
     assert agenda.within(WINDOW) is None
+
+
+def test_a_bright_surface_that_does_not_clip_is_no_light():
+    before, after = (torch.full((3, 420, 570), value) for value in (0.7, 0.95))
+    assert agenda_after(before, after, Encoding("srgb")).within(WINDOW) is None

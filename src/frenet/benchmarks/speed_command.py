@@ -30,7 +30,7 @@ def command(bench: Bench) -> Iterator[Row]:
     warm_up(bench)
     for size in bench.options.megapixels:
         for kind in KINDS:
-            run = _deblur(bench, bench.photo(kind, size))
+            run = _deblur(bench, bench.photo(kind, size), "", *["--force"] * ("lamps" in kind))
             (outcome,) = json.loads(run.output)["files"]
             stages = {
                 "measure and restore": outcome["seconds"],

@@ -12,7 +12,7 @@ from frenet.frame import Window
 
 _CELL = 32
 """In sensor pixels."""
-_LIT = 0.9
+_LIT = 0.98
 """The share of white from which a light may be brighter than it shows."""
 _SETTLED = 0.02
 """A cell whose planes a pass changed by less than this, as a root mean square, has nothing more to gain."""
