@@ -78,7 +78,7 @@ def measure_blur(
     """
     check_blur_size(blur_size)
     encoding, place, report = encoding_of(frame), guide_device(choose_device(device)), stage(progress, 0, 1)
-    estimator, judge = networks = _networks(place, choose_precision(precision, place))
+    estimator, judge = networks = _networks(place, choose_precision(precision or "float32", place))
     if region is None:
         return replace(_measure(frame, networks, place, blur_size, force, exact, report), corner=frame.corner)
 
