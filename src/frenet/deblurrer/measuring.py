@@ -124,12 +124,12 @@ def _measure(
             break
     best, rulings = max(found, key=rank), list(found)
     sure = best.among(rulings).confidence > _CONVINCED
-    operator, gamma, lamps = best.operator, None, has_lamps(pyramid, best.length)
+    operator, gamma, lamps = best.operator, None, partial(has_lamps, pyramid, best.length)
     if best.length >= _SHORTEST and best.kinds["shaken"] > _POSSIBLE and (exact or not sure):
         progress(0.3)
         operator = shake = rotation(estimator, pyramid, settled(estimator, pyramid, found[best]))
         progress(0.6)
-        if not has_lamps(pyramid, best.length, _SPOILING):
+        if not lamps(_SPOILING):
             gamma = likeliest_gamma(luminance(), shake, best.length) if encoding.kind == "srgb" else None
             operator = polished(luminance(gamma) if gamma else luminance(), shake, best.length)
         progress(0.9)
@@ -159,7 +159,7 @@ def _measure(
     if best.finding == "sharp" and not ordered:
         return blur("sharp", 0.0, 0.0, best.confidence, Shake.still())
     return blur(
-        best.finding, best.length, best.direction, best.confidence, operator, gamma=gamma, lamps=lamps
+        best.finding, best.length, best.direction, best.confidence, operator, gamma=gamma, lamps=lamps()
     )
 
 
