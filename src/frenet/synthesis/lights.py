@@ -9,6 +9,9 @@ from frenet.synthesis.camera import soften
 from frenet.synthesis.motion import log_uniform
 from frenet.synthesis.patterns import Shape, printed, regular, smooth_field
 
+_LIT, _BLACK = (0.05, 1.2), (0.004, 0.05)
+"""The exposures of a lit street, and of a scene that is all but black."""
+
 
 def _tint(rng: np.random.Generator) -> np.ndarray:
     """Lamps are mostly white or warm. Under a coloured one, one colour clips long before the others."""
@@ -20,7 +23,7 @@ def _tint(rng: np.random.Generator) -> np.ndarray:
 def _painted(shape: Shape, rng: np.random.Generator) -> np.ndarray:
     """Points, bulbs, tubes, windows and signs."""
     canvas, tint = np.zeros((*shape, 3), np.float32), _tint(rng)
-    for _ in range(rng.choice([1, 2, 4, 8, 20, 50], p=(0.2, 0.2, 0.2, 0.2, 0.13, 0.07))):
+    for _ in range(rng.choice([1, 2, 4, 8, 20, 50, 140], p=(0.19, 0.19, 0.2, 0.2, 0.12, 0.07, 0.03))):
         tint = _tint(rng) if rng.random() < 0.3 else tint
         start, large = rng.integers(shape[::-1]), rng.random() < 0.35
         end = start + (rng.normal(size=2) * rng.choice([0, 4, 14]) * large).astype(int)
@@ -61,6 +64,6 @@ def at_night(light: Tensor, rng: np.random.Generator) -> Tensor:
     least = brightness[::3, ::3].quantile(1 - log_uniform(rng, 0.002, 0.15))
     shining = (3 * (brightness - least) / (brightness.max() - least + 1e-3)).clamp(0, 1)
     pools = (smooth_field((light.shape[1], light.shape[2]), rng, light.device) * rng.uniform(0, 1.1)).exp()
-    dark = light.clamp(min=0) ** rng.uniform(1, 1.4) * pools * log_uniform(rng, 0.05, 1.2)
+    dark = light.clamp(min=0) ** rng.uniform(1, 1.4) * pools * log_uniform(rng, *_BLACK if rng.random() < 0.15 else _LIT)
     glow = log_uniform(rng, 0.5, 25) * (rng.random() < 0.7)
     return (dark + shining * glow) * light.new_tensor(_tint(rng) ** 0.6)[:, None, None]
