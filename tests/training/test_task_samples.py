@@ -67,3 +67,10 @@ def test_workers_give_batches_like_those_drawn_in_turn(config, task):
         (7, part.shape[1:], part.dtype) for part in alone
     ]
     assert all(part.isfinite().all() for part in first) and not first[0].equal(second[0])
+
+
+def test_workers_take_hundreds_of_photos(tmp_path):
+    for index in range(300):
+        Image.fromarray(data.checkerboard()[index % 100 :][:32, :32]).save(tmp_path / f"{index}.png")
+    with closing(TaskSamples(TASKS["estimate"].sampler, SyntheticData(str(tmp_path)), CPU, 1)) as samples:
+        assert len(samples.batch(0, range(2))[0]) == 2

@@ -12,8 +12,9 @@ from frenet.frame import Window
 
 _CELL = 32
 """In sensor pixels."""
-_LIT = 0.98
-"""The share of white from which a light may be brighter than it shows."""
+_LIT, _BEYOND = 0.98, 1.12
+"""The shares of white from which a light may be brighter than it shows: before a pass, and after it, when
+a bright edge may merely overshoot."""
 _SETTLED = 0.02
 """A cell whose planes a pass changed by less than this, as a root mean square, has nothing more to gain."""
 _LEAST = 128
@@ -32,7 +33,7 @@ class Agenda:
         """What a pass did to the planes of a block. Any thread may call it."""
         levels, curve = self._encoding.levels(after), self._encoding.curve
         white = curve.encode(torch.ones_like(levels)) if curve else levels  # HDR clips far above it.
-        brightest = torch.maximum(before, after).div_(white.minimum(levels)).amax(0)
+        brightest = torch.maximum(before, after * (_LIT / _BEYOND)).div_(white.minimum(levels)).amax(0)
         if brightest.max() > _LIT:
             change = (after.minimum(levels) - before.minimum(levels)).square_().mean(0)
             lights, changes = self._pooled(torch.stack([(brightest > _LIT).float(), change]), block)

@@ -64,6 +64,10 @@ def at_night(light: Tensor, rng: np.random.Generator) -> Tensor:
     least = brightness[::3, ::3].quantile(1 - log_uniform(rng, 0.002, 0.15))
     shining = (3 * (brightness - least) / (brightness.max() - least + 1e-3)).clamp(0, 1)
     pools = (smooth_field((light.shape[1], light.shape[2]), rng, light.device) * rng.uniform(0, 1.1)).exp()
-    dark = light.clamp(min=0) ** rng.uniform(1, 1.4) * pools * log_uniform(rng, *_BLACK if rng.random() < 0.15 else _LIT)
+    dark = (
+        light.clamp(min=0) ** rng.uniform(1, 1.4)
+        * pools
+        * log_uniform(rng, *_BLACK if rng.random() < 0.15 else _LIT)
+    )
     glow = log_uniform(rng, 0.5, 25) * (rng.random() < 0.7)
     return (dark + shining * glow) * light.new_tensor(_tint(rng) ** 0.6)[:, None, None]
