@@ -12,6 +12,8 @@ from torch.nn import functional
 from frenet.blur.kernels import corners, splat
 
 CENTRE = torch.zeros(1, 2)
+PLACES = torch.tensor([[0, 0], [0.3, 0.3], [0.3, -0.3], [-0.3, 0.3], [-0.3, -0.3]])
+"""The centre, and the middle of each quarter of a frame."""
 _DIRECTIONS = 36
 _FAINT = 0.02
 """The share of the exposure at each end of a kernel that does not count towards its length."""
@@ -51,6 +53,10 @@ class Operator(ABC):
     def reach(self, places: Tensor) -> int:
         """The radius of a kernel that holds the blur at all of `places`."""
         return int(self.offsets(places).abs().max()) + 1
+
+    def spread(self, places: Tensor) -> float:
+        """The root mean square of the offsets of a centred blur."""
+        return float((self.offsets(places).square().sum(-1) @ self.weights).mean().sqrt())
 
     def kernels(self, places: Tensor, side: int | None = None) -> Tensor:
         side = side or 2 * self.reach(places) + 1

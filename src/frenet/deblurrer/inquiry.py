@@ -1,11 +1,11 @@
 """The blur of one whole frame: the estimator proposes blurs, and the judge chooses among them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import torch
 
-from frenet.blur.operator import Operator
+from frenet.blur.operator import CENTRE, PLACES, Operator
 from frenet.blur.shake import Shake
 from frenet.deblurrer.curves import encoding_of, with_gamma
 from frenet.estimate.discs import Disc, could_be_disc, disc_near, likeliest_disc
@@ -14,8 +14,9 @@ from frenet.estimate.lamps import has_lamps
 from frenet.estimate.network import Estimator
 from frenet.estimate.polish import polished
 from frenet.estimate.polish.regions import Luminance
-from frenet.estimate.rotation import rotation
-from frenet.estimate.search import Sketch, settled, sketches
+from frenet.estimate.rotation import rotation, without_roll
+from frenet.estimate.search import Sketch, from_trail, rivals, settled, sketches
+from frenet.estimate.trails import commonest_trail
 from frenet.estimate.trial import Trial, levels
 from frenet.frame import Frame
 from frenet.judge.network import Judge
@@ -36,6 +37,9 @@ _HEAD_STARTS = (0.0, 2.0, 5.0)
 judge does not see."""
 _SPOILING = 0.015
 """The share of cells with lamps from which the likelihood spoils more kernels than it mends."""
+_SHRUNK, _PROOF = 0.9, 0.5
+"""Where no rotation fits, the likelihood prefers a part of the path. So a polish with less than this share of
+the spread must promise so many more dB."""
 _FREE = 0.2
 """A clear disc's head start, in the misfit's units, over a path that the judge has no confidence in.
 A path is free to take any shape, so it always fits somewhat."""
@@ -48,6 +52,7 @@ class Inquiry:
     device: torch.device
     blur_size: float | None
     force: bool
+    _rulings: dict[Operator, Ruling] = field(default_factory=dict)
 
     def blur(self, progress: Progress, exact: bool = True) -> Blur:
         blur = partial(Blur, size=self.frame.size, forced=self.force, given_length=self.blur_size)
@@ -92,8 +97,10 @@ class Inquiry:
         return Luminance(torch.from_numpy(self.frame.planes()), encoding_of(self.frame), self.device)
 
     def _judged(self, operator: Operator) -> Ruling:
-        estimator, judge = self.networks
-        return rule(judge, estimator, self._pyramid, operator)
+        if operator not in self._rulings:
+            estimator, judge = self.networks
+            self._rulings[operator] = rule(judge, estimator, self._pyramid, operator)
+        return self._rulings[operator]
 
     def _rank(self, ruling: Ruling, bonus: float = 0) -> tuple[bool, float]:
         return bears_out(ruling.length, self.blur_size), ruling.worth + bonus
@@ -104,22 +111,33 @@ class Inquiry:
             found[ruling := self._judged(sketch.operator())] = sketch
             if ruling.confidence > _CONVINCED and self._rank(ruling)[0]:
                 break
+        best = max(found, key=self._rank)
+        if any(ruling.finding != "sharp" for ruling in found) and (trail := commonest_trail(self._pyramid)):
+            length = float(trail.extents(CENTRE)[0])
+            if best.confidence <= _CONVINCED or (length > best.length and not bears_out(length, best.length)):
+                sketch = from_trail(self.networks[0], self._pyramid, trail)
+                found[self._judged(sketch.operator())] = sketch
         return found
 
     def _refined(self, sketch: Sketch, length: float, progress: Progress) -> tuple[list[Shake], float | None]:
-        """Its rotation and, unless lamps forbid, that polished; and the gamma that they show."""
+        """Its rotation and, unless that spoils it, its polish; and the gamma that they show."""
         estimator, pyramid = self.networks[0], self._pyramid
         progress(0.3)
-        shake = rotation(estimator, pyramid, settled(estimator, pyramid, sketch))
+        shake = rotation(estimator, pyramid, sketch := settled(estimator, pyramid, sketch))
+        others = [without_roll(rival) for rival in rivals(estimator, pyramid, sketch)]
         progress(0.6)
-        if has_lamps(pyramid, length, _SPOILING):
+        if (lamps := has_lamps(pyramid, length, _SPOILING)) and not others:
             return [shake], None
         light = self._light
-        if gamma := likeliest_gamma(light, shake, length) if light.encoding.kind == "srgb" else None:
+        gamma = likeliest_gamma(light, shake, length) if light.encoding.kind == "srgb" and not lamps else None
+        if gamma:
             light = Luminance(light.planes, with_gamma(light.encoding, gamma), self.device)
-        shakes = [shake, polished(light, shake, length)]
+        exact = polished(light, shake, length, others)
         progress(0.9)
-        return shakes, gamma
+        shrunk = exact.spread(PLACES) < _SHRUNK * shake.spread(PLACES)
+        if (lamps or shrunk) and self._judged(exact).worth < self._judged(shake).worth + _PROOF * shrunk:
+            return [shake], None
+        return [shake, exact], gamma
 
     def _as_one(self, rulings: list[Ruling]) -> Ruling:
         """Of one path, drawn more and more exactly. The judge says if it is right, from any drawing."""

@@ -116,6 +116,11 @@ def _fitted(shake: Shake, misfit: _Misfit) -> Shake:
     return Shake(poses.detach(), weights.detach(), min(lens.item(), _WIDEST_LENS), found).centred()
 
 
+def without_roll(sketch: Sketch) -> Shake:
+    """In sensor pixels."""
+    return _resampled(sketch.operator(sketch.scale)).scaled(1 / sketch.scale)
+
+
 def rotation(network: Estimator, pyramid: Pyramid, sketch: Sketch, rounds: int = 3) -> Shake:
     """In sensor pixels."""
     windows, shake = (

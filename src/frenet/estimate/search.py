@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from frenet.blur.kernels import point
+from frenet.blur.kernels import distance, point
 from frenet.blur.operator import CENTRE, Uniform
 from frenet.estimate.network import SIDE, WINDOW, Estimator
 from frenet.estimate.turns import turned_round
@@ -23,6 +23,8 @@ _STAGES, _LAST = ((20, 4, range(1, 3)), (36, 6, range(3, 5))), ((36, 12, range(5
 _GIVEN = (20, 12, 32)
 """A blur of a given length is sought at the scales where it has so many taps."""
 _FIRST_WINDOWS, _AT_ONCE = 3, 4
+_APART = 0.025
+"""The `distance` from which two kernels are rivals."""
 _HAZE = 0.02
 """Taps below this share of the brightest are the network's doubt, not the camera's path."""
 
@@ -66,6 +68,28 @@ def _closer(network: Estimator, pyramid: Pyramid, sketch: Sketch, stages: Stages
 def settled(network: Estimator, pyramid: Pyramid, sketch: Sketch) -> Sketch:
     """The further rounds that only the chosen sketch is worth."""
     return _closer(network, pyramid, sketch, _LAST)
+
+
+def rivals(network: Estimator, pyramid: Pyramid, sketch: Sketch) -> list[Sketch]:
+    """What other starts lead to, if the first of them does not lead back to a settled sketch.
+
+    A kernel and its half turn pass the same power, so rounds often settle on a path with a part back to
+    front. The first start is the mean of the two, which keeps the outline and takes no side.
+    """
+    scale, windows = sketch.scale, pyramid.windows(sketch.scale, WINDOW, _LAST[0][1])
+    kernel = sketch.operator(scale).kernels(CENTRE, SIDE + 1)[0]
+    first = drawn(network, windows, scale, (kernel + kernel.flip(0, 1))[:SIDE, :SIDE] / 2, range(5, 9))
+    if distance(first.kernel, sketch.kernel) < _APART:
+        return []
+    return [first, drawn(network, windows, scale, point(SIDE), range(5, 10))]
+
+
+def from_trail(network: Estimator, pyramid: Pyramid, trail: Uniform) -> Sketch:
+    """What it makes of a guess in sensor pixels."""
+    (taps, count, rounds), length = _STAGES[-1], float(trail.extents(CENTRE)[0])
+    scale = snapped(max(taps / max(length, 1), SIDE / min(pyramid.size)))
+    guess = trail.scaled(scale).kernels(CENTRE, SIDE)[0]
+    return drawn(network, pyramid.windows(scale, WINDOW, count), scale, guess, rounds)
 
 
 def _scales(shorter: int, length: float | None) -> list[float]:

@@ -7,7 +7,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from frenet.blur.operator import Operator
+from frenet.blur.operator import PLACES, Operator
 from frenet.estimate.network import SIDE, Estimator
 from frenet.judge.network import KINDS, Judge, second_opinion
 from frenet.threads import in_parts
@@ -18,7 +18,6 @@ _TAPS = 18
 _WINDOW, _WINDOWS = 176, 8
 _SURE = 0.005
 """No one ruling counts as surer than this."""
-_PLACES = torch.tensor([[0, 0], [0.3, 0.3], [0.3, -0.3], [-0.3, 0.3], [-0.3, -0.3]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +62,7 @@ class Ruling:
 
 def rule(network: Judge, estimator: Estimator, pyramid: Pyramid, operator: Operator) -> Ruling:
     """`operator` is in sensor pixels. The windows are the most detailed, so a sharp subject is among them."""
-    lengths, directions = operator.extents(_PLACES)
+    lengths, directions = operator.extents(PLACES)
     middle = lengths.argsort()[len(lengths) // 2]
     length = float(lengths[middle])
     scale = snapped(max(_TAPS / max(length, 1), _WINDOW / 2 / min(pyramid.size)))

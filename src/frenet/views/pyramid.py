@@ -60,7 +60,7 @@ def _reduced(plane: Tensor, factor: int) -> Tensor:
 
 
 class Pyramid:
-    """Level n is the frame's grey view reduced by 2ⁿ. Level 0 is never made whole."""
+    """Level n is the frame's grey view reduced by 2ⁿ. Level 0 is made whole only on request."""
 
     def __init__(self, frame: Frame, encoding: Encoding, device: torch.device) -> None:
         top, left = frame.origin if isinstance(frame, RawFrame) else (0, 0)
@@ -78,6 +78,8 @@ class Pyramid:
         return encoding.kind == "srgb" or self._white > 0.95 * min(encoding.clip) * encoding.peak
 
     def level(self, level: int) -> Tensor:
+        if level == 0:
+            return self._cut(0, 0, 0, *self.size)
         if level not in self._levels:
             self._levels[level] = _reduced(self.level(level - 1), 2)
         return self._levels[level]

@@ -1,7 +1,7 @@
 """The polish of a shake by maximum likelihood. The network finds a path; this makes it exact."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
@@ -38,8 +38,8 @@ def fit_at(light: Luminance, level: int, shake: Shake, length: float, pixels: in
     return Fit(likelihood, places, shake.scaled(0.5**level), len(places) >= 4 and min(light.size) > _SMALL)
 
 
-def polished(light: Luminance, shake: Shake, length: float) -> Shake:
-    """The better of two descents, which seldom end in the same wrong minimum. All in sensor pixels."""
+def polished(light: Luminance, shake: Shake, length: float, rivals: Sequence[Shake] = ()) -> Shake:
+    """The best of two descents from the shake and from each rival. All in sensor pixels."""
     level = _level_for(light, length)
 
     def descended(
@@ -51,19 +51,18 @@ def polished(light: Luminance, shake: Shake, length: float) -> Shake:
         fit.descend(1, min(2.5 * thinning, 1))
         return fit.cost, fit.shake.scaled(2**level)
 
-    def from_coarser() -> tuple[float, Shake]:
-        start = shake
+    def from_coarser(start: Shake) -> tuple[float, Shake]:
         for each in (level + 1, level):
             cost, start = descended(evened(start.scaled(0.5**level)).scaled(2**level), each, _LOOSE, 0.15)
         return cost, start
 
     light.prepare(level + 1)
     descents: list[Callable[[], tuple[float, Shake]]] = [
-        from_coarser,
-        partial(descended, shake, level, _BOLD, 1.2),
+        *(partial(from_coarser, start) for start in (shake, *rivals)),
+        *(partial(descended, start, level, _BOLD, 1.2) for start in (shake, *rivals)),
     ]
-    rivals = side_by_side(lambda descent: descent(), descents, torch.device("cpu"))
-    fit = fit_at(light, level, min(rivals, key=lambda rival: rival[0])[1], length, _POLISHED)
+    ends = side_by_side(lambda descent: descent(), descents, torch.device("cpu"))
+    fit = fit_at(light, level, min(ends, key=lambda end: end[0])[1], length, _POLISHED)
     for pace, thinning in ((1, 0.7), (1, 1.5), (0.5, 2)):
         fit.descend(pace, thinning)
     return fit.shake.scaled(2**level)
