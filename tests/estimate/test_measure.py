@@ -6,9 +6,13 @@ import torch
 from shaken_scenes import degrees_apart, distance_between, light, line, picture, raw
 
 import frenet
+from frenet.blur.operator import PLACES
 from frenet.blur.shake import Shake
+from frenet.encoding import Encoding
+from frenet.estimate.polish import polished
 from frenet.estimate.polish.band import band_of
 from frenet.estimate.polish.likelihood import _newton
+from frenet.estimate.polish.regions import Luminance
 from frenet.synthesis.exposure import expose
 from frenet.synthesis.motion import draw_shake
 
@@ -121,3 +125,19 @@ def test_a_quick_measurement_has_the_same_verdict_and_figures():
     frame = raw(expose(light()[:, :320, :320], line(16, 30)))
     quick, exact = (frenet.measure_blur(frame, exact=exact) for exact in (False, True))
     assert quick.shaken and quick.as_dict() == exact.as_dict()
+
+
+def test_the_polish_does_not_shrink_a_real_path_to_its_brightest_spot(shared):
+    """The trails of the dark letters are over 40 px long."""
+    blur = frenet.measure_blur(frenet.read(shared / "data/blurred/real/lai-text2.jpg"))
+    assert blur.operator.spread(PLACES) > 9
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_path_that_is_back_to_front_loses_to_its_rival(side):
+    along = torch.linspace(-1, 1, 128)
+    shake = Shake(torch.stack([9 * along**2, 9 * along, 0 * along], 1), (1.5 + along) / 192).centred()
+    planes = torch.from_numpy((frame := raw(expose(light(), shake.scaled(side)))).planes())
+    evidence = Luminance(planes, Encoding.of(frame), torch.device("cpu"))
+    found = polished(evidence, shake.scaled(-side), 19, [shake.scaled(1.1 * side)])
+    assert distance_between(found, shake.scaled(side)) < 0.03

@@ -53,6 +53,7 @@ def test_a_pass_everywhere_is_followed_by_none_without_lights():
     assert agenda.within(WINDOW) is None
 
 
-def test_a_bright_surface_that_does_not_clip_is_no_light():
-    before, after = (torch.full((3, 420, 570), value) for value in (0.7, 0.95))
+@given(st.floats(0.8, 1.1))
+def test_a_bright_surface_or_an_overshoot_is_no_light(peak):
+    before, after = (torch.full((3, 420, 570), value) for value in (0.7, peak))
     assert agenda_after(before, after, Encoding("srgb")).within(WINDOW) is None

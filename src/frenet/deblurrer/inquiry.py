@@ -116,7 +116,8 @@ class Inquiry:
             length = float(trail.extents(CENTRE)[0])
             if best.confidence <= _CONVINCED or (length > best.length and not bears_out(length, best.length)):
                 sketch = from_trail(self.networks[0], self._pyramid, trail)
-                found[self._judged(sketch.operator())] = sketch
+                if self._rank(ruling := self._judged(sketch.operator())) > self._rank(best):
+                    return {best: found[best], ruling: sketch}
         return found
 
     def _refined(self, sketch: Sketch, length: float, progress: Progress) -> tuple[list[Shake], float | None]:
