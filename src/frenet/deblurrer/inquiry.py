@@ -34,7 +34,7 @@ _POSSIBLE, _SHORTEST = 0.1, 2.0
 """A blur that is less likely than this to be a shake, or shorter in pixels, is not refined."""
 _HEAD_STARTS = (0.0, 2.0, 5.0)
 """In dB, of a sketch, its rotation and that polished. Each is mostly the more exact, by detail that the
-judge does not see."""
+judge does not see. One that has strayed to another length gets none."""
 _SPOILING = 0.015
 """The share of cells with lamps from which the likelihood spoils more kernels than it mends."""
 _SHRUNK, _PROOF = 0.9, 0.5
@@ -65,10 +65,10 @@ class Inquiry:
         if sketched.length >= _SHORTEST and sketched.kinds["shaken"] > _POSSIBLE and (exact or not sure):
             shakes, gamma = self._refined(found[sketched], sketched.length, progress)
             operator = shakes[-1]
-            if not sure:
+            if not (sure and bears_out(float(operator.extents(PLACES)[0].median()), sketched.length)):
                 rulings = [self._judged(shake) for shake in shakes]
-                best = self._as_one([sketched, *rulings]).among([*found, *rulings])
-                operator = best.operator
+                operator = (chosen := self._as_one([sketched, *rulings])).operator
+                best = best if sure else chosen.among([*found, *rulings])
         if best.finding != "shaken" and not self._ordered:
             # Noise can pass for detail at a fine scale, but what is blurred at any scale is blurred.
             best = max(best, *found, key=lambda ruling: ruling.blurred * (ruling.finding != "shaken"))
@@ -142,7 +142,11 @@ class Inquiry:
 
     def _as_one(self, rulings: list[Ruling]) -> Ruling:
         """Of one path, drawn more and more exactly. The judge says if it is right, from any drawing."""
-        exact, _ = max(zip(rulings, _HEAD_STARTS, strict=False), key=lambda pair: self._rank(*pair))
+        starts = {
+            ruling: start * bears_out(ruling.length, rulings[0].length)
+            for ruling, start in zip(rulings, _HEAD_STARTS, strict=False)
+        }
+        exact = max(starts, key=lambda ruling: self._rank(ruling, starts[ruling]))
         surest = max(rulings, key=self._rank)
         return replace(surest, operator=exact.operator, length=exact.length, direction=exact.direction)
 
