@@ -89,12 +89,6 @@ def _widened(shake: Shake, width: float, rng: np.random.Generator) -> Shake:
     return replace(shake, poses=poses, weights=weights).centred()
 
 
-def strobed(shake: Shake, flashes: int) -> Shake:
-    """A few sharp copies along the path, as under a flickering lamp, or in a mean of video frames."""
-    some = torch.linspace(0, len(shake.weights) - 1, flashes).long()
-    return replace(shake, poses=shake.poses[some], weights=torch.ones(flashes)).centred()
-
-
 def draw_motion(length: float, lines: float, rng: np.random.Generator) -> Shake:
     """A hand's path or, with the probability `lines`, the even line of a short exposure or a pan."""
     if rng.random() < lines:

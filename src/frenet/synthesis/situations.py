@@ -47,7 +47,7 @@ def shaken(scene: Tensor, shake: Shake, rng: np.random.Generator) -> Situation:
     """The kernel changes from left to right, and at times with depth or a subject's own motion."""
     left, right = _smeared(scene, shake, _SIDES)
     light = left.lerp(right, torch.linspace(-1, 2, scene.shape[2], device=scene.device).clamp(0, 1))
-    if rng.random() < 0.3:
+    if rng.random() < 0.2:
         own = straight(rng.uniform(0, 12) * (rng.random() < 0.5), draw_angle(rng))
         near = _smeared(_smeared(scene, own)[0], shake.scaled(rng.uniform(0.7, 1.4)))[0]
         light = light.lerp(near, _cut_out(scene, rng.uniform(0.1, 0.4), rng))

@@ -19,7 +19,7 @@ from frenet.solve.wiener import Filters
 from frenet.synthesis import situations
 from frenet.synthesis.camera import Camera, soften
 from frenet.synthesis.mistakes import misjudge, mistaken
-from frenet.synthesis.motion import draw_motion, draw_shake, log_uniform, one_of, strobed
+from frenet.synthesis.motion import draw_motion, draw_shake, log_uniform, one_of
 from frenet.synthesis.scenery import Scenery
 from frenet.training.tasks.shots import Rig, is_featureless, shipped_estimator, styled, turned, with_side
 from frenet.views.grey import resized
@@ -65,10 +65,7 @@ def draw(scenery: Scenery, rng: np.random.Generator) -> tuple[Tensor, ...]:
         length = rng.uniform(12, 24) if rng.random() < 0.25 else length
         scene = situations.rainy(scene, rng).light if rng.random() < 0.02 else scene
         softness = rng.uniform(0, min(length / 6, 2.2)) if rng.random() < 0.25 or length < 6 else softness
-        shake = draw_motion(length, 0.4, rng)
-        if length < 36 and rng.random() < 0.2:
-            shake = strobed(shake, int(rng.integers(7, 14)))
-        situation = situations.shaken(scene, shake, rng)
+        situation = situations.shaken(scene, shake := draw_motion(length, 0.3, rng), rng)
         truth = shake.kernels(CENTRE, _KERNEL)[0]
     elif kind == "defocused":
         situation = situations.defocused(scene, log_uniform(rng, 2.2, 18))
