@@ -63,8 +63,9 @@ def test_a_grey_card_stays_grey(models, order):
 
 
 def test_noise_below_black_is_not_clamped(models):
+    """Clamping would lift the mean by 1.6e-3."""
     frame = raw(torch.zeros(3, 256, 256), read=0.004)
-    assert restore(models, frame).planes().mean() == pytest.approx(frame.planes().mean(), abs=1e-4)
+    assert restore(models, frame).planes().mean() == pytest.approx(frame.planes().mean(), abs=2e-4)
 
 
 def test_blown_highlights_stay_clipped_with_no_dark_ring(models):

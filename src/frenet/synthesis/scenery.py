@@ -22,6 +22,11 @@ class Scenery:
     def __init__(self, photos: Path, panoramas: Path | None) -> None:
         self.photos = Photos(photos, torch.device("cpu"))
         self.panoramas = read_panoramas(panoramas) if panoramas else []
+        self._sources = photos, panoramas
+
+    def __reduce__(self) -> tuple[type, tuple[Path, Path | None]]:
+        """A worker reads its own copy: shared tensors take a file descriptor each, and those run out."""
+        return type(self), self._sources
 
     def draw(self, rng: np.random.Generator, shape: Shape, camera: Camera) -> Tensor:
         """3×H×W white-balanced light, where 1 is the clip level."""

@@ -1,6 +1,5 @@
 """Scenes for a GPU, which learns faster than they are drawn: each is used until newer ones displace it."""
 
-import sys
 from collections.abc import Callable, Iterator
 from itertools import count
 from threading import Lock, Thread
@@ -15,8 +14,6 @@ Parts = tuple[Tensor, ...]
 Draw = Callable[[np.random.Generator], Parts]
 
 _KEPT, _AT_ONCE = 2048, 8
-_START = "fork" if sys.platform == "linux" else "spawn"
-"""A fork server cannot hand a worker more than about 250 photos."""
 
 
 class _Endless(IterableDataset[Parts]):
@@ -31,9 +28,7 @@ class _Endless(IterableDataset[Parts]):
 
 class Replay:
     def __init__(self, draw: Draw, seed: list[int], workers: int, device: torch.device) -> None:
-        self._coming = iter(
-            DataLoader(_Endless(draw, seed), _AT_ONCE, num_workers=workers, multiprocessing_context=_START)
-        )
+        self._coming = iter(DataLoader(_Endless(draw, seed), _AT_ONCE, num_workers=workers))
         self._device, self._lock = device, Lock()
         self._scenes: list[Parts] = []
         self._fetch()
