@@ -66,7 +66,7 @@ class Inquiry:
             shakes, gamma = self._refined(found[sketched], sketched.length, progress)
             operator = shakes[-1]
             if not (sure and bears_out(float(operator.extents(PLACES)[0].median()), sketched.length)):
-                rulings = [self._judged(shake) for shake in shakes]
+                rulings = [self.judged(shake) for shake in shakes]
                 operator = (chosen := self._as_one([sketched, *rulings])).operator
                 best = best if sure else chosen.among([*found, *rulings])
         if best.finding != "shaken" and not self._ordered:
@@ -96,7 +96,7 @@ class Inquiry:
     def _light(self) -> Luminance:
         return Luminance(torch.from_numpy(self.frame.planes()), encoding_of(self.frame), self.device)
 
-    def _judged(self, operator: Operator) -> Ruling:
+    def judged(self, operator: Operator) -> Ruling:
         if operator not in self._rulings:
             estimator, judge = self.networks
             self._rulings[operator] = rule(judge, estimator, self._pyramid, operator)
@@ -108,7 +108,7 @@ class Inquiry:
     def _sketches(self, progress: Progress) -> dict[Ruling, Sketch]:
         found = {}
         for sketch in sketches(self.networks[0], self._pyramid, self.blur_size, progress):
-            found[ruling := self._judged(sketch.operator())] = sketch
+            found[ruling := self.judged(sketch.operator())] = sketch
             if ruling.confidence > _CONVINCED and self._rank(ruling)[0]:
                 break
         best = max(found, key=self._rank)
@@ -116,7 +116,7 @@ class Inquiry:
             length = float(trail.extents(CENTRE)[0])
             if best.confidence <= _CONVINCED or (length > best.length and not bears_out(length, best.length)):
                 sketch = from_trail(self.networks[0], self._pyramid, trail)
-                if self._rank(ruling := self._judged(sketch.operator())) > self._rank(best):
+                if self._rank(ruling := self.judged(sketch.operator())) > self._rank(best):
                     return {best: found[best], ruling: sketch}
         return found
 
@@ -136,7 +136,7 @@ class Inquiry:
         exact = polished(light, shake, length, others)
         progress(0.9)
         shrunk = exact.spread(PLACES) < _SHRUNK * shake.spread(PLACES)
-        if (lamps or shrunk) and self._judged(exact).worth < self._judged(shake).worth + _PROOF * shrunk:
+        if (lamps or shrunk) and self.judged(exact).worth < self.judged(shake).worth + _PROOF * shrunk:
             return [shake], None
         return [shake, exact], gamma
 

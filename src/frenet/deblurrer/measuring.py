@@ -1,7 +1,7 @@
 """The blur of a frame or of a box in it, by the shipped estimator and judge."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 import torch
 
@@ -15,11 +15,9 @@ from frenet.estimate.network import Estimator
 from frenet.estimate.polish.regions import Luminance
 from frenet.frame import Frame, Window
 from frenet.judge.network import Judge
-from frenet.judge.ruling import rule
 from frenet.judge.verdict import Blur
 from frenet.limits import check_blur_size
 from frenet.progress import Progress, stage
-from frenet.views.pyramid import Pyramid
 
 
 def guide_device(device: torch.device) -> torch.device:
@@ -54,18 +52,18 @@ def measure_blur(
     """
     check_blur_size(blur_size)
     encoding, place, report = encoding_of(frame), guide_device(choose_device(device)), stage(progress, 0, 1)
-    estimator, judge = networks = _networks(place, choose_precision(precision or "float32", place))
+    networks = _networks(place, choose_precision(precision or "float32", place))
     if region is None:
         return replace(
             Inquiry(frame, networks, place, blur_size, force).blur(report, exact), corner=frame.corner
         )
 
     box = frame.crop(*(region := checked(frame, region)))
-    middle = middle_of(box, SMALLEST_FRAME)
+    middle = Inquiry(middle_of(box, SMALLEST_FRAME), networks, place, blur_size, force)
     blur = subject_blur(
         Luminance(torch.from_numpy(box.planes()), encoding, place),
-        partial(rule, judge, estimator, Pyramid(middle, encoding, place)),
-        Inquiry(middle, networks, place, blur_size, force).blur,
+        middle.judged,
+        middle.blur,
         blur_size,
         report,
     )
